@@ -1,0 +1,9 @@
+sources += files(
+  'alloc.c',
+  'arena.c',
+  'buffer.c',
+  'cursor.c',
+  'error.c',
+  'map.c',
+  'strpool.c',
+)

@@ -1,0 +1,15 @@
+/* Asks the kernel about the sockets of other processes, through sock_diag. */
+#pragma once
+
+#include "base/map.h"
+#include "os/descriptor.h"
+
+struct sockets {
+	int diag_fd;          /* -1 until it is needed. */
+	struct map connected; /* Inode to struct socket_facts: finding one means listing them all. */
+};
+
+void sockets_init(struct sockets *sockets);
+void sockets_free(struct sockets *sockets);
+/* `link` is the descriptor's entry in /proc. A socket in another network namespace gets no addresses. */
+bool sockets_find(struct sockets *sockets, const char *link, uint64_t inode, struct socket_facts *out);

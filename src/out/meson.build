@@ -1,0 +1,5 @@
+sources += files(
+  'json.c',
+  'output.c',
+  'text.c',
+)
