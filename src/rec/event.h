@@ -1,0 +1,244 @@
+/* The one form in which everything observed travels, live and in replay.
+ * The numbers of all enums here are stored in recordings: add at the end, never renumber. */
+#pragma once
+
+#include "base/cursor.h"
+#include "rec/stack.h"
+
+enum event_kind {
+	EVENT_NOTE = 1, /* Something that the reader of a report should be told. */
+	EVENT_LOSS,     /* Data was dropped here. */
+	EVENT_SAMPLE,
+	EVENT_TASK,     /* A thread was created, or found when watching began. */
+	EVENT_EXEC,     /* The process became another program; `comm` is the new name. */
+	EVENT_EXIT,     /* The thread ended. */
+	EVENT_LEAVE,    /* The thread left its CPU, or was found off it. */
+	EVENT_ENTER,    /* The thread got a CPU, or was found on one. */
+	EVENT_CALL,     /* A system call that was sampled, or that waited, returned. */
+	EVENT_CALL_SUM, /* Calls of one kind that a process made since the last sum. */
+	EVENT_HOLDER,   /* Who could end the wait that the thread is in now. */
+	EVENT_END,      /* Watching stopped; `pid` is the recorder's. */
+	EVENT_SYSCALL_ENTER,
+	EVENT_SYSCALL_EXIT,
+	EVENT_SYSCALL_TOTAL, /* Calls of one number that a thread made, where they were not reported one by
+				one. */
+	EVENT_SIGNAL,        /* A signal is being delivered. */
+	EVENT_STOP,          /* A signal has stopped the thread. */
+	EVENT_FAULT,         /* A page fault in user code. */
+	EVENT_TICK, /* Time has passed. Views act on it and not on the clock, so a replay is exact. */
+
+	/* These keep the tracker's picture of a process true. They are not stored. */
+	EVENT_MAP = 64,
+	EVENT_RENAME,
+};
+
+enum object_kind {
+	OBJECT_NONE,
+	OBJECT_FILE, /* A regular file, a directory or a block device. */
+	OBJECT_PATH, /* A path as it was passed to a call. */
+	OBJECT_PIPE, /* Or a FIFO. */
+	OBJECT_SOCKET,
+	OBJECT_DEVICE, /* A terminal or another character device. */
+	OBJECT_ANON,   /* timerfd, eventfd, epoll and their kin. */
+	OBJECT_FUTEX,
+};
+
+/* Beside the open flags of a socket. */
+#define OBJECT_LISTENS (1U << 30) /* It has no peer. */
+#define OBJECT_REMOTE (1U << 31)  /* Its peer is on another machine. */
+
+/* What a system call works on. */
+struct object {
+	enum object_kind kind;
+	const char *name; /* A path, "pipe:[81]", "tcp 127.0.0.1:80", a lock's symbol or address. */
+	uint64_t id;      /* The inode number, or the futex's address. */
+	uint32_t flags;   /* The open flags, or the futex operation. */
+	int32_t fd;       /* -1 if it has none or is not known. */
+};
+
+enum {
+	NO_CALL = -1
+};
+
+/* Set in the number of a system call that was made through the 32-bit entry. */
+#define CALL_COMPAT 0x10000
+
+enum leave_reason {
+	LEAVE_PREEMPTED, /* Still runnable. */
+	LEAVE_SLEEP,     /* A signal would end the wait. */
+	LEAVE_UNINTERRUPTIBLE,
+	LEAVE_STOPPED, /* By a signal or a debugger. */
+};
+
+enum wait_flag {
+	WAIT_TIMED = 1,  /* The call was given a time-out. */
+	WAIT_IO = 2,     /* The kernel counts it as waiting for storage. */
+	WAIT_MUTEX = 4,  /* The futex looks like a locked mutex, and `holder` is its owner if that was set. */
+	WAIT_JOIN = 8,   /* The futex looks like the end of thread `holder`. */
+	WAIT_FOUND = 16, /* It began before watching did. */
+};
+
+/* Another thread, which need not be watched. A `tid` of 0 means none: an idle CPU, or an interrupt. */
+struct party {
+	uint32_t pid, tid;
+	const char *comm;
+	bool watched;
+};
+
+enum holder_tie {
+	TIE_MUTEX,     /* It owns the mutex. */
+	TIE_JOIN,      /* It is the thread to be joined. */
+	TIE_CHILD,     /* It is a child that the wait is for. */
+	TIE_OTHER_END, /* Its process has the other end of the pipe or socket. */
+	TIE_FILE_LOCK, /* Its process holds the lock. */
+	TIE_UNKNOWN,   /* The wait is on `object`, and nobody on this machine is known to serve it. */
+};
+
+enum end_reason {
+	END_EXITED,
+	END_DURATION,
+	END_INTERRUPTED,
+	END_DEADLOCK
+};
+
+struct event {
+	enum event_kind kind;
+	uint32_t cpu;
+	uint64_t time;
+	uint32_t pid, tid; /* In sonde's pid namespace. */
+	const char *comm;  /* The thread's name. A source may leave it NULL; in replay it never is. */
+
+	const struct capture *capture; /* The stack as a source took it, or NULL. */
+	const struct stack *stack;     /* The stack in replay, or NULL. */
+
+	/* For SAMPLE and LEAVE, the system call in progress or NO_CALL; for CALL and CALL_SUM, the call. */
+	int32_t call;
+	struct object object; /* For LEAVE, CALL, CALL_SUM and HOLDER; for ENTER, what became ready. */
+
+	union {
+		struct {
+			const char *text;
+		} note;
+		struct {
+			const char *what; /* A plural noun: "samples", "mapping records". */
+			uint64_t count;
+		} loss;
+		struct {
+			const char *counter; /* "cpu-clock", "cycles:u", "page-faults". */
+			uint64_t period;     /* The sample's weight; nanoseconds for a clock. */
+			/* With RUN_CALLS, what the thread did since its previous sample. */
+			uint32_t calls, faults;
+		} sample;
+		struct {
+			uint32_t parent_pid, parent_tid;
+			bool found; /* It existed before; the parent is then its process's parent. */
+		} task;
+		struct {
+			uint32_t old_tid; /* Differs from `tid` if a thread other than the first called exec.
+					   */
+		} exec;
+		struct {
+			enum leave_reason reason;
+			uint32_t flags;    /* enum wait_flag */
+			uint32_t holder;   /* A thread id, or 0. */
+			struct party next; /* Who got the CPU. */
+		} leave;
+		struct {
+			uint64_t queued; /* Nanoseconds since it was woken; 0 if it was not, or unknown. */
+			struct party waker;
+			struct party previous; /* Who had the CPU; of several unwatched ones in a row, the
+						  longest. */
+		} enter;
+		struct {
+			int64_t result; /* A negative errno on failure. */
+		} returned;
+		struct {
+			uint64_t count;
+			uint64_t total; /* Of the results: bytes, for a call that moves data. */
+			uint32_t error; /* All of them failed with this errno, or none did. */
+		} sum;
+		struct {
+			enum holder_tie tie;
+			struct party party;
+		} holder;
+		struct {
+			enum end_reason reason;
+			uint32_t wait_status;   /* Of a started command that ended by itself. */
+			uint64_t probe_time;    /* Spent in sonde's sampling and scheduler programs. */
+			uint64_t recorder_time; /* CPU time of the sonde process. */
+			uint64_t throttled;     /* For how long the target's cgroup was held to its quota. */
+			uint32_t quota;         /* That quota, in thousandths of a CPU, or 0. */
+		} end;
+		struct {
+			uint32_t wait_status; /* In a trace, or with RUN_CALLS; otherwise 0. */
+		} exit;
+		/* For SYSCALL_ENTER and SYSCALL_EXIT, with `call`. */
+		struct {
+			uint64_t args[6];  /* At the entry only. */
+			int64_t result;    /* At the exit only. */
+			struct bytes data; /* A series of `struct copied`. */
+			bool found;        /* It began before tracing did. */
+			bool injected;
+			bool delayed; /* By an injection; at the exit only. */
+		} syscall;
+		struct {
+			uint64_t count, errors;
+			uint64_t time, shortest, longest; /* From entry to exit. */
+			uint64_t squares; /* The sum of the squared times, each in microseconds. */
+		} total;
+		/* For SIGNAL and STOP. */
+		struct {
+			uint32_t number;
+			struct bytes info; /* A siginfo_t, or empty. */
+		} signal;
+		struct {
+			uint64_t pc, address;
+			bool major;
+			const char *path; /* Of what is mapped at `address`, or NULL if that is unknown. */
+			uint64_t offset;  /* In that file; the address itself in anonymous memory. */
+		} fault;
+		struct {
+			uint64_t start, size, offset; /* Executable memory only. */
+			const char *path;             /* As the kernel spells it: "//anon", "/x (deleted)". */
+			uint64_t inode;               /* 0 if the kernel gave the build id instead. */
+			uint8_t build_id[20];
+			uint8_t build_id_size;
+		} map;
+	};
+};
+
+/* The event and all that it points to are valid only during the call, except in replay, where strings
+ * and stacks are interned and live as long as the recording. */
+struct event_sink {
+	struct error *(*accept)(struct event_sink *sink, const struct event *event);
+};
+
+enum run_flag {
+	RUN_SWITCHES = 1, /* LEAVE and ENTER were recorded. */
+	RUN_CALLS = 2,    /* So were wake-ups, system calls and their objects: all that `why` needs. */
+	RUN_ATTACHED = 4, /* -p */
+	RUN_MACHINE = 8,  /* -a */
+	RUN_KERNEL = 16,  /* Time in the kernel was sampled too. */
+	RUN_TRACE = 32,   /* A trace of system calls, with no samples. Its events are in order only within a
+			     thread. */
+	RUN_VERBOSE = 64, /* In a trace, arrays were copied whole. */
+	RUN_STACKS = 128, /* In a trace, calls have stacks. */
+};
+
+/* What was recorded, and how. */
+struct run_info {
+	uint32_t flags;
+	uint32_t hz;         /* 0 if a fixed period was asked for. */
+	uint32_t cpus;       /* Online. */
+	uint64_t start;      /* When watching began. */
+	uint64_t start_date; /* The same moment, in seconds since 1970. */
+	const char *kernel_release;
+	const char *const *command; /* The command line; with -p, that of the first process. */
+	uint32_t command_count;
+	const uint32_t *pids; /* The started command, or the processes named by -p. */
+	uint32_t pid_count;
+
+	/* For a trace. */
+	uint32_t start_date_fraction;     /* The nanoseconds of `start_date`. */
+	uint32_t string_limit, fd_detail; /* How much was copied; see `struct trace_config`. */
+};

@@ -1,0 +1,11 @@
+sources += files(
+  'decode.c',
+  'encode.c',
+  'file.c',
+  'format.c',
+  'health.c',
+  'names.c',
+  'naming.c',
+  'reader.c',
+  'writer.c',
+)

@@ -1,0 +1,22 @@
+/* Interns modules, functions, frames and stacks. */
+#pragma once
+
+#include "base/strpool.h"
+#include "rec/stack.h"
+
+struct names {
+	struct strpool strings;
+	struct map modules, functions, frames, stacks;
+	struct arena arena;
+};
+
+void names_init(struct names *names);
+void names_free(struct names *names);
+
+/* Each takes a description whose `id` is ignored and whose strings are from `names->strings`. */
+const struct module *names_module(struct names *names, struct module module);
+/* A NULL name is made from the module and `start`, the function's address. */
+const struct function *names_function(struct names *names, struct function function, uint64_t start);
+const struct frame *names_frame(struct names *names, struct frame frame);
+const struct stack *names_stack(struct names *names, const struct stack *caller, const struct frame *frame);
+const struct stack *names_cut_mark(struct names *names);

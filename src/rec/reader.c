@@ -1,0 +1,246 @@
+#include "rec/reader.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <zstd.h>
+
+#include "out/text.h"
+#include "rec/decode.h"
+#include "rec/format.h"
+
+struct recording {
+	int fd;
+	uint64_t size; /* When it was opened; a recorder may still be adding to it. */
+	const char *name;
+	struct run_info run;
+	struct recording_health health;
+	struct names names;
+	struct decoder decoder;
+	struct buffer packed, plain;
+	ZSTD_DCtx *zstd;
+};
+
+/* Reads up to `size` bytes into `rec->packed`. What cannot be read counts as damage. */
+static struct bytes read_at(struct recording *rec, uint64_t offset, size_t size)
+{
+	size = MIN(size, rec->size - MIN(offset, rec->size));
+	rec->packed.size = 0;
+	ssize_t got = pread(rec->fd, buffer_extend(&rec->packed, size), size, (off_t)offset);
+	return (struct bytes){ rec->packed.data, MAX(got, 0) };
+}
+
+static bool has_magic(struct cursor *c, const char *magic)
+{
+	struct bytes found = cursor_bytes(c, MAGIC_BYTES);
+	return found.size && memcmp(found.data, magic, MAGIC_BYTES) == 0;
+}
+
+/* Starts the decoder on the chunk at `offset` and returns its size in the file, or 0 if it is not whole. */
+static uint64_t load_chunk(struct recording *rec, uint64_t offset)
+{
+	struct cursor header = cursor_over(read_at(rec, offset, CHUNK_HEADER_BYTES));
+	uint32_t size = has_magic(&header, CHUNK_MAGIC) ? cursor_u32(&header) : 0;
+	if (!size || size > CHUNK_BYTES_MAX || offset + CHUNK_HEADER_BYTES + size > rec->size)
+		return 0;
+	struct bytes frame = read_at(rec, offset + CHUNK_HEADER_BYTES, size);
+	unsigned long long plain_size = ZSTD_getFrameContentSize(frame.data, frame.size);
+	if (plain_size > CHUNK_BYTES_MAX)
+		return 0;
+	rec->plain.size = 0;
+	uint8_t *plain = buffer_extend(&rec->plain, plain_size);
+	if (ZSTD_decompressDCtx(rec->zstd, plain, plain_size, frame.data, frame.size) != plain_size)
+		return 0;
+	return decoder_begin(&rec->decoder, buffer_bytes(&rec->plain)) ? CHUNK_HEADER_BYTES + size : 0;
+}
+
+static uint64_t next_magic(struct recording *rec, uint64_t offset)
+{
+	enum {
+		WINDOW = 64 << 10
+	};
+	for (; offset < rec->size; offset += WINDOW) {
+		struct bytes window = read_at(rec, offset, WINDOW + MAGIC_BYTES - 1);
+		const uint8_t *found = memmem(window.data, window.size, CHUNK_MAGIC, MAGIC_BYTES);
+		if (found)
+			return offset + (found - window.data);
+	}
+	return rec->size;
+}
+
+/* Loads the first whole chunk from `*offset` on, and moves `*offset` past it. */
+static bool next_chunk(struct recording *rec, uint64_t *offset)
+{
+	while (*offset < rec->size) {
+		uint64_t size = load_chunk(rec, *offset);
+		if (size) {
+			*offset += size;
+			return true;
+		}
+		uint64_t next = next_magic(rec, *offset + 1);
+		rec->health.damaged_bytes += next - *offset;
+		*offset = next;
+	}
+	return false;
+}
+
+static const char *remedy_for(bool trace)
+{
+	return trace ? "make one with: sonde trace --save FILE -- COMMAND"
+		     : "make one with: sonde record -- COMMAND";
+}
+
+static struct error *check_kind(const struct recording *rec, bool trace)
+{
+	if (trace == ((rec->run.flags & RUN_TRACE) != 0))
+		return NULL;
+	if (trace)
+		return error_hint(error_new("%s is a profile, not a trace of system calls", rec->name),
+				  "read it with sonde report, or %s", remedy_for(trace));
+	return error_hint(error_new("%s is a trace of system calls, and has no samples", rec->name),
+			  "show it with: sonde trace -i %s", rec->name);
+}
+
+static struct error *read_header(struct recording *rec, bool trace)
+{
+	struct stat status;
+	if (fstat(rec->fd, &status) != 0)
+		return error_errno(errno, "cannot read %s", rec->name);
+	if (!S_ISREG(status.st_mode))
+		return error_hint(error_new("%s is not a regular file", rec->name),
+				  "name a recording with -i FILE");
+	rec->size = status.st_size;
+
+	struct cursor header = cursor_over(read_at(rec, 0, FILE_HEADER_BYTES));
+	if (!has_magic(&header, FILE_MAGIC))
+		return error_hint(error_new("%s is %s sonde recording", rec->name,
+					    rec->size ? "not a" : "empty, not a"),
+				  "%s", remedy_for(trace));
+	uint32_t version = cursor_u32(&header);
+	if (version > FORMAT_VERSION)
+		return error_hint(error_new("%s has format version %u, and this sonde reads up to %d",
+					    rec->name, version, FORMAT_VERSION),
+				  "open it with a newer sonde");
+	for (uint64_t offset = FILE_HEADER_BYTES; next_chunk(rec, &offset);)
+		if (decoder_run(&rec->decoder, &rec->run))
+			return check_kind(rec, trace);
+	return error_hint(error_new("%s is cut or damaged, and no part of it can be read", rec->name), "%s",
+			  remedy_for(trace));
+}
+
+static struct error *open_fd(int fd, const char *name, bool trace, struct recording **out)
+{
+	SCOPED(recording_drop) struct recording *rec = NEW(struct recording);
+	names_init(&rec->names);
+	rec->name = strpool_intern(&rec->names.strings, name);
+	rec->decoder.names = &rec->names;
+	rec->zstd = ZSTD_createDCtx();
+	rec->fd = fcntl(fd, F_DUPFD_CLOEXEC, 0);
+	if (rec->fd < 0 || !rec->zstd)
+		return error_errno(errno, "cannot read %s", name);
+	TRY(read_header(rec, trace));
+	*out = TAKE(rec);
+	return NULL;
+}
+
+static struct error *open_path(const char *path, bool trace, struct recording **out)
+{
+	SCOPED(fd_drop) int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+	if (fd >= 0)
+		return open_fd(fd, path, trace, out);
+	int code = errno;
+	struct error *err = error_errno(code, "cannot open %s", path);
+	if (code == EACCES)
+		return error_hint(err,
+				  "a recording is private to the user who made it: use sudo, or chown it");
+	return error_hint(err, "name a recording with -i FILE, or %s", remedy_for(trace));
+}
+
+struct error *recording_open(const char *path, struct recording **out)
+{
+	return open_path(path, false, out);
+}
+
+struct error *recording_open_fd(int fd, const char *name, struct recording **out)
+{
+	return open_fd(fd, name, false, out);
+}
+
+struct error *recording_open_trace(const char *path, struct recording **out)
+{
+	return open_path(path, true, out);
+}
+
+void recording_drop(struct recording **owner)
+{
+	struct recording *rec = TAKE(*owner);
+	if (!rec)
+		return;
+	fd_drop(&rec->fd);
+	health_free(&rec->health);
+	decoder_free(&rec->decoder);
+	names_free(&rec->names);
+	buffer_free(&rec->packed);
+	buffer_free(&rec->plain);
+	ZSTD_freeDCtx(rec->zstd);
+	free(rec);
+}
+
+const struct run_info *recording_run(const struct recording *rec)
+{
+	return &rec->run;
+}
+
+const struct recording_health *recording_health(const struct recording *rec)
+{
+	return &rec->health;
+}
+
+/* A stack taken at a switch ends in the program that took it, and in the tracepoint that ran that. */
+static const struct stack *without_probe(const struct stack *stack)
+{
+	STACK_EACH(level, stack) {
+		if (!frame_in_kernel(level->frame))
+			break;
+		if (strcmp(level->frame->function->name, "__schedule") == 0)
+			return level;
+	}
+	return stack;
+}
+
+struct error *recording_replay(struct recording *rec, struct event_sink *sink)
+{
+	health_free(&rec->health);
+	rec->health.end = rec->run.start;
+	for (uint64_t offset = FILE_HEADER_BYTES; next_chunk(rec, &offset);) {
+		for (struct event event; decoder_next(&rec->decoder, &event);) {
+			if (event.kind == EVENT_LEAVE)
+				event.stack = without_probe(event.stack);
+			/* Users subtract times, so none may run backwards. A trace keeps the times that were
+			 * shown live. */
+			if (!(rec->run.flags & RUN_TRACE))
+				event.time = MAX(event.time, rec->health.end);
+			health_observe(&rec->health, &event);
+			TRY(sink->accept(sink, &event));
+		}
+		if (rec->decoder.events.failed)
+			rec->health.damaged_bytes +=
+				rec->decoder.events.bytes.size - rec->decoder.events.at + 1;
+	}
+	return NULL;
+}
+
+void recording_warnings(struct recording *rec, text_list *warnings)
+{
+	const struct recording_health *health = &rec->health;
+	struct arena *arena = &rec->names.arena;
+	if (health->damaged_bytes)
+		VEC_PUSH(warnings, arena_printf(arena, "%s is cut or damaged: %s skipped", rec->name,
+						figure_bytes(health->damaged_bytes).text));
+	if (!health->finished)
+		VEC_PUSH(warnings,
+			 arena_printf(arena,
+				      "%s ends early, after %s: its recorder was killed or is still running",
+				      rec->name, figure_duration(health->end - rec->run.start).text));
+	health_warnings(health, arena, warnings);
+}

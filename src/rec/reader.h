@@ -1,0 +1,22 @@
+/* Reads a recording. Whole chunks are replayed; what is cut or damaged is skipped and counted. */
+#pragma once
+
+#include "rec/health.h"
+
+struct recording;
+
+/* Fails unless it is a profile of which at least one chunk can be read. */
+struct error *recording_open(const char *path, struct recording **out);
+/* The same for a trace of system calls. */
+struct error *recording_open_trace(const char *path, struct recording **out);
+/* A profile from an open file, which stays the caller's. `name` is for messages. */
+struct error *recording_open_fd(int fd, const char *name, struct recording **out);
+void recording_drop(struct recording **owner);
+
+const struct run_info *recording_run(const struct recording *rec);
+/* Gives every event to `sink` in time order. May be repeated: names and stacks keep their identity. */
+struct error *recording_replay(struct recording *rec, struct event_sink *sink);
+/* Valid after a replay. */
+const struct recording_health *recording_health(const struct recording *rec);
+/* After a replay, appends a sentence for each loss, damage and note. They live as long as `rec`. */
+void recording_warnings(struct recording *rec, text_list *warnings);
