@@ -1,0 +1,167 @@
+#include "sym/dwarf_file.h"
+
+#include <libdeflate.h>
+#include <zstd.h>
+
+enum {
+	COMPRESSED_WITH_ZSTD = 2, /* ELFCOMPRESS_ZSTD, which older headers lack. */
+	EXPANDED_BYTES_MAX = 1 << 30,
+	NAME_BYTES = 24,
+};
+
+/* Section 0 is always empty, and section 1 holds these names. */
+static const char section_names[][NAME_BYTES] = {
+	"",
+	".shstrtab",
+	".debug_info",
+	".debug_abbrev",
+	".debug_addr",
+	".debug_line",
+	".debug_line_str",
+	".debug_ranges",
+	".debug_rnglists",
+	".debug_str",
+	".debug_str_offsets",
+	".debug_types",
+};
+
+enum {
+	FIRST_DEBUG_SECTION = 2,
+	SECTION_COUNT = COUNT_OF(section_names)
+};
+
+/* An ELF file whose sections are empty until they are given their data. */
+struct dwarf_outline {
+	Elf64_Ehdr header;
+	Elf64_Shdr sections[SECTION_COUNT];
+	char names[sizeof section_names];
+};
+
+static struct dwarf_outline *outline_new(const struct image *image)
+{
+	struct dwarf_outline *outline = NEW(struct dwarf_outline);
+	outline->header = image->header;
+	outline->header.e_ident[EI_CLASS] = ELFCLASS64;
+	outline->header.e_phnum = 0;
+	outline->header.e_shoff = offsetof(struct dwarf_outline, sections);
+	outline->header.e_shnum = SECTION_COUNT;
+	outline->header.e_shstrndx = 1;
+	outline->sections[1] = (Elf64_Shdr){ .sh_type = SHT_STRTAB,
+					     .sh_offset = offsetof(struct dwarf_outline, names),
+					     .sh_size = sizeof section_names };
+	for (size_t i = FIRST_DEBUG_SECTION; i < SECTION_COUNT; i++)
+		outline->sections[i] = (Elf64_Shdr){ .sh_type = SHT_PROGBITS, .sh_name = i * NAME_BYTES };
+	memcpy(outline->names, section_names, sizeof section_names);
+	return outline;
+}
+
+/* Older tools mark a compressed section by its name: .zdebug_info. */
+static const struct section *debug_section(const struct image *image, const char *name)
+{
+	SCOPED(memory_drop) char *old_name = xasprintf(".z%s", name + 1);
+	const struct section *section = image_find_section(image, name);
+	return section ? section : image_find_section(image, old_name);
+}
+
+bool image_has_dwarf(const struct image *image)
+{
+	return debug_section(image, ".debug_info") != NULL;
+}
+
+struct packed {
+	uint32_t method; /* 0 if the section is not compressed. */
+	uint64_t size;
+	struct bytes bytes;
+};
+
+static struct packed packing_of(const struct image *image, const struct section *section)
+{
+	struct cursor c = cursor_over(section->bytes);
+	struct packed packed = { 0 };
+	size_t word = image_word_size(image);
+	if (section->header.sh_flags & SHF_COMPRESSED) {
+		packed.method = cursor_uint(&c, word);
+		packed.size = cursor_uint(&c, word);
+		cursor_uint(&c, word);
+	} else if (section->name[1] == 'z') {
+		cursor_u32(&c);
+		packed.method = ELFCOMPRESS_ZLIB;
+		packed.size = __builtin_bswap64(cursor_u64(&c));
+	}
+	packed.bytes = cursor_bytes(&c, cursor_left(&c));
+	return packed;
+}
+
+static bool expand(struct packed packed, void *out)
+{
+	if (packed.method == COMPRESSED_WITH_ZSTD)
+		return ZSTD_decompress(out, packed.size, packed.bytes.data, packed.bytes.size) == packed.size;
+	struct libdeflate_decompressor *zlib = libdeflate_alloc_decompressor();
+	bool done = zlib && packed.method == ELFCOMPRESS_ZLIB && packed.bytes.size &&
+		    libdeflate_zlib_decompress(zlib, packed.bytes.data, packed.bytes.size, out, packed.size,
+					       NULL) == LIBDEFLATE_SUCCESS;
+	libdeflate_free_decompressor(zlib);
+	return done;
+}
+
+static struct error *contents_of(struct dwarf_file *file, const struct image *image,
+				 const struct section *section, struct bytes *out)
+{
+	struct packed packed = packing_of(image, section);
+	*out = packed.bytes;
+	if (!packed.method)
+		return NULL;
+	if (packed.size > EXPANDED_BYTES_MAX - file->memory)
+		return error_new("%s expands to more than %d MiB", section->name, EXPANDED_BYTES_MAX >> 20);
+	void *data = malloc(packed.size + 1);
+	VEC_PUSH(&file->expanded, data);
+	if (!data || !expand(packed, data))
+		return error_new("%s cannot be expanded", section->name);
+	file->memory += packed.size;
+	*out = (struct bytes){ data, packed.size };
+	return NULL;
+}
+
+/* libdw takes it on trust that the last string of a section ends. */
+static struct bytes whole_strings(struct bytes table)
+{
+	while (table.size && table.data[table.size - 1])
+		table.size--;
+	return table;
+}
+
+struct error *dwarf_file_open(struct dwarf_file *file, const struct image *image)
+{
+	file->outline = outline_new(image);
+	file->elf = elf_memory((char *)file->outline, sizeof *file->outline);
+	for (size_t i = FIRST_DEBUG_SECTION; i < SECTION_COUNT; i++) {
+		const struct section *section = debug_section(image, section_names[i]);
+		Elf_Data *data = elf_getdata(elf_getscn(file->elf, i), NULL);
+		if (!section || !data)
+			continue;
+		struct bytes bytes;
+		TRY(contents_of(file, image, section, &bytes));
+		if (strcmp(strrchr(section_names[i], '_'), "_str") == 0)
+			bytes = whole_strings(bytes);
+		data->d_buf = (void *)bytes.data;
+		data->d_size = bytes.size;
+	}
+	file->dwarf = dwarf_begin_elf(file->elf, DWARF_C_READ, NULL);
+	return file->dwarf ? NULL : dwarf_failure();
+}
+
+void dwarf_file_close(struct dwarf_file *file)
+{
+	dwarf_end(file->dwarf);
+	elf_end(file->elf);
+	free(file->outline);
+	VEC_EACH(data, &file->expanded)
+		free(*data);
+	VEC_FREE(&file->expanded);
+	*file = (struct dwarf_file){ 0 };
+}
+
+struct error *dwarf_failure(void)
+{
+	return error_new("%s", dwarf_errmsg(-1));
+}

@@ -1,0 +1,23 @@
+/* A libdw handle over just the sections that naming needs. Left to itself, libdw would expand every
+ * compressed section, fail on zstd, and open whatever path the file names for its dwz data. */
+#pragma once
+
+#include <elfutils/libdw.h>
+
+#include "sym/elf.h"
+
+/* All zeros is the closed file. */
+struct dwarf_file {
+	Dwarf *dwarf;
+	Elf *elf;
+	struct dwarf_outline *outline;
+	VEC(void *) expanded;
+	size_t memory;
+};
+
+bool image_has_dwarf(const struct image *image);
+/* Close the file after a failure too. */
+struct error *dwarf_file_open(struct dwarf_file *file, const struct image *image);
+void dwarf_file_close(struct dwarf_file *file);
+/* libdw's last failure. */
+struct error *dwarf_failure(void);

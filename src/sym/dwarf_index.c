@@ -1,0 +1,170 @@
+#include "sym/dwarf_index.h"
+
+#include <dwarf.h>
+
+#include "base/strpool.h"
+#include "sym/dwarf_file.h"
+#include "sym/dwarf_name.h"
+#include "sym/dwarf_unit.h"
+
+enum {
+	LIBDW_UNIT_BYTES = 1536
+};
+
+struct unit_slot {
+	Dwarf_Die root;
+	struct unit *unit; /* NULL until it is read. */
+};
+
+struct dwarf_index {
+	struct dwarf_file file, shared;
+	VEC(struct unit_slot) units;
+	span_list spans;           /* A value is the number of a unit. */
+	struct error *damage;      /* What was wrong with the list of units. */
+	struct map function_names; /* By the address of the declaring entry. */
+	struct strpool texts;
+	size_t memory;
+};
+
+/* .debug_aranges would give the same, but clang writes none, so it may cover only a part of a program. */
+static struct error *list_units(struct dwarf_index *index)
+{
+	bool damaged = false;
+	Dwarf_CU *unit = NULL;
+	Dwarf_Die root;
+	uint8_t type;
+	int end;
+	while (!(end = dwarf_get_units(index->file.dwarf, unit, &unit, NULL, &type, &root, NULL))) {
+		index->memory += LIBDW_UNIT_BYTES;
+		if (type == DW_UT_type || type == DW_UT_partial)
+			continue;
+		int ranges = root.cu && dwarf_tag(&root)
+				     ? die_add_ranges(&root, &index->spans, index->units.count)
+				     : -1;
+		if (ranges)
+			VEC_PUSH(&index->units, { .root = root });
+		damaged |= ranges < 0;
+	}
+	return damaged || end < 0 || !unit ? error_new("the list of compilation units is damaged") : NULL;
+}
+
+struct error *dwarf_index_open(const struct image *image, const struct image *shared,
+			       struct dwarf_index **out)
+{
+	SCOPED(dwarf_index_drop) struct dwarf_index *index = NEW(struct dwarf_index);
+	index->function_names = MAP_OF(void *, const char *);
+	TRY(dwarf_file_open(&index->file, image));
+	if (shared) {
+		TRY(dwarf_file_open(&index->shared, shared));
+		dwarf_setalt(index->file.dwarf, index->shared.dwarf);
+	}
+	index->damage = list_units(index);
+	spans_index(&index->spans);
+	index->memory += index->file.memory + index->shared.memory + spans_memory(&index->spans);
+	*out = TAKE(index);
+	return NULL;
+}
+
+void dwarf_index_drop(struct dwarf_index **owner)
+{
+	struct dwarf_index *index = TAKE(*owner);
+	if (!index)
+		return;
+	VEC_EACH(slot, &index->units) {
+		if (slot->unit)
+			unit_free(slot->unit);
+		free(slot->unit);
+	}
+	dwarf_file_close(&index->file);
+	dwarf_file_close(&index->shared);
+	VEC_FREE(&index->units);
+	VEC_FREE(&index->spans);
+	error_free(index->damage);
+	map_free(&index->function_names);
+	strpool_free(&index->texts);
+	free(index);
+}
+
+static const char *function_name(struct dwarf_index *index, const struct unit *unit, struct scope *scope)
+{
+	bool fresh;
+	Dwarf_Die declaration = die_declaration(scope->die);
+	const char **known = map_put(&index->function_names, &declaration.addr, &fresh);
+	if (fresh) {
+		SCOPED(memory_drop) char *name = die_function_name(&scope->die, unit->language);
+		*known = strpool_intern(&index->texts, name);
+		index->memory += name ? strlen(name) : 0;
+	}
+	return *known;
+}
+
+static const char *whole_path(struct dwarf_index *index, struct unit *unit, const char *path)
+{
+	Dwarf_Attribute found;
+	const char *folder = dwarf_formstring(dwarf_attr(&unit->root, DW_AT_comp_dir, &found));
+	if (!path || *path == '/' || !folder || *folder != '/')
+		return path;
+	SCOPED(memory_drop) char *whole = xasprintf("%s/%s", folder, path);
+	return strpool_intern(&index->texts, whole);
+}
+
+static struct site_name place_of_code(struct dwarf_index *index, struct unit *unit, struct link_addr addr)
+{
+	Dwarf_Line *line = dwarf_getsrc_die(&unit->root, addr.value);
+	int number = 0;
+	if (!line || dwarf_lineno(line, &number) != 0)
+		return (struct site_name){ 0 };
+	return (struct site_name){ .file = whole_path(index, unit, dwarf_linesrc(line, NULL, NULL)),
+				   .line = MAX(number, 0) };
+}
+
+static struct site_name place_of_call(struct dwarf_index *index, struct unit *unit, Dwarf_Die *call)
+{
+	Dwarf_Files *files;
+	if (!dwarf_hasattr(call, DW_AT_call_file) || dwarf_getsrcfiles(&unit->root, &files, NULL) != 0)
+		return (struct site_name){ 0 };
+	const char *path = dwarf_filesrc(files, die_number(call, DW_AT_call_file), NULL, NULL);
+	return (struct site_name){ .file = whole_path(index, unit, path),
+				   .line = die_number(call, DW_AT_call_line) };
+}
+
+/* An inlined call that has no name, or for which there is no room, is left out: its host gets the line
+ * of the call. */
+static void describe(struct dwarf_index *index, struct unit *unit, struct link_addr addr,
+		     struct site_names *out)
+{
+	struct site_name *name = out->names;
+	const char *known = name->function;
+	*name = place_of_code(index, unit, addr);
+	struct scope *scope = unit_scope_at(unit, addr.value);
+	for (; scope && scope->host; scope = &unit->scopes.items[scope->host - 1]) {
+		name->function = function_name(index, unit, scope);
+		if (name->function && out->count < INLINE_DEPTH_MAX)
+			name = &out->names[out->count++];
+		*name = place_of_call(index, unit, &scope->die);
+	}
+	name->function = known || !scope ? known : function_name(index, unit, scope);
+	out->unoptimised = unit->unoptimised;
+}
+
+struct error *dwarf_index_find(struct dwarf_index *index, struct link_addr addr, struct site_names *out)
+{
+	const struct span *span = spans_find(&index->spans, addr.value);
+	if (!span)
+		return TAKE(index->damage);
+	struct unit_slot *slot = &index->units.items[span->value];
+	struct error *err = NULL;
+	if (!slot->unit) {
+		slot->unit = NEW(struct unit);
+		slot->unit->root = slot->root;
+		err = unit_read(slot->unit);
+		index->memory += slot->unit->memory;
+	}
+	describe(index, slot->unit, addr, out);
+	return err;
+}
+
+size_t dwarf_index_memory(const struct dwarf_index *index)
+{
+	return index->memory;
+}

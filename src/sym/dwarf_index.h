@@ -1,0 +1,18 @@
+/* Lines and inlined calls of one module. A unit is read when an address first falls into it. */
+#pragma once
+
+#include "base/address.h"
+#include "rec/site.h"
+#include "sym/image.h"
+
+struct dwarf_index;
+
+/* `shared` is the image's dwz file, or NULL. Both must outlive the index. */
+struct error *dwarf_index_open(const struct image *image, const struct image *shared,
+			       struct dwarf_index **out);
+void dwarf_index_drop(struct dwarf_index **owner);
+/* `out` comes with one name: the function's symbol, which stays, or NULL. It is filled as far as the data
+ * goes, after a failure too, with strings that last as long as the index. */
+struct error *dwarf_index_find(struct dwarf_index *index, struct link_addr addr, struct site_names *out);
+/* An estimate, in bytes. */
+size_t dwarf_index_memory(const struct dwarf_index *index);

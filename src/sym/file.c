@@ -1,0 +1,114 @@
+#include "sym/file.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <pthread.h>
+#include <signal.h>
+#include <stdatomic.h>
+#include <sys/mman.h>
+
+#include "base/alloc.h"
+#include "base/map.h"
+
+enum {
+	PAGE_BYTES = 4096
+};
+
+struct error *file_open_regular(const char *path, int flags, int *fd, struct stat *status)
+{
+	SCOPED(fd_drop) int place = open(path, O_PATH | O_CLOEXEC | flags);
+	if (place < 0 || fstat(place, status) != 0)
+		return error_errno(errno, "cannot open %s", path);
+	if (!S_ISREG(status->st_mode))
+		return error_new("%s is not a regular file", path);
+	SCOPED(memory_drop) char *link = xasprintf("/proc/self/fd/%d", place);
+	*fd = open(link, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+	return *fd < 0 ? error_errno(errno, "cannot open %s", path) : NULL;
+}
+
+/* Guards are reused but never freed, so that the signal handler can walk them without a lock. */
+struct guard {
+	struct guard *next, *next_spare;
+	_Atomic(const uint8_t *) start;
+	atomic_size_t size; /* 0 while spare. */
+	atomic_bool cut;
+	uint64_t fingerprint;
+};
+
+static _Atomic(struct guard *) guards;
+static struct guard *spares;
+static pthread_mutex_t guards_lock = PTHREAD_MUTEX_INITIALIZER;
+static struct sigaction earlier_action;
+
+static bool fill_with_zeros(struct guard *guard, const void *address)
+{
+	size_t size = guard->size;
+	const uint8_t *start = guard->start;
+	size_t offset = (uintptr_t)address - (uintptr_t)start;
+	if (offset >= size)
+		return false;
+	guard->cut = true;
+	offset -= offset % PAGE_BYTES;
+	return mmap((void *)(start + offset), size - offset, PROT_READ,
+		    MAP_FIXED | MAP_PRIVATE | MAP_ANONYMOUS, -1, 0) != MAP_FAILED;
+}
+
+static void on_bus_error(int number, siginfo_t *info, void *context)
+{
+	(void)context;
+	for (struct guard *guard = guards; guard && info->si_code == BUS_ADRERR; guard = guard->next)
+		if (fill_with_zeros(guard, info->si_addr))
+			return;
+	sigaction(number, &earlier_action, NULL);
+	raise(number);
+}
+
+static void catch_bus_errors(void)
+{
+	struct sigaction action = { .sa_sigaction = on_bus_error, .sa_flags = SA_SIGINFO }, current;
+	if (sigaction(SIGBUS, &action, &current) == 0 && current.sa_sigaction != on_bus_error)
+		earlier_action = current;
+}
+
+/* An ELF file begins with its segments and build id, and ends with the sizes of its sections. */
+static uint64_t fingerprint(const struct guard *guard)
+{
+	size_t size = MIN(guard->size, PAGE_BYTES);
+	return hash_bytes(guard->start, size) * 3 + hash_bytes(guard->start + guard->size - size, size);
+}
+
+struct guard *guard_new(struct bytes mapping)
+{
+	pthread_mutex_lock(&guards_lock);
+	catch_bus_errors();
+	struct guard *guard = spares;
+	if (guard) {
+		spares = guard->next_spare;
+	} else {
+		guard = NEW(struct guard);
+		guard->next = guards;
+		guards = guard;
+	}
+	pthread_mutex_unlock(&guards_lock);
+	guard->cut = false;
+	guard->start = mapping.data;
+	guard->size = mapping.size;
+	guard->fingerprint = fingerprint(guard);
+	return guard;
+}
+
+void guard_drop(struct guard **guard)
+{
+	if (!*guard)
+		return;
+	(*guard)->size = 0;
+	pthread_mutex_lock(&guards_lock);
+	(*guard)->next_spare = spares;
+	spares = TAKE(*guard);
+	pthread_mutex_unlock(&guards_lock);
+}
+
+bool guard_changed(const struct guard *guard)
+{
+	return fingerprint(guard) != guard->fingerprint || guard->cut;
+}

@@ -1,0 +1,19 @@
+/* Files whose paths and contents the target controls. */
+#pragma once
+
+#include <sys/stat.h>
+
+#include "base/cursor.h"
+
+/* Opens a regular file for reading. A FIFO or a device is refused without being opened.
+ * `flags` is 0 or O_NOFOLLOW. */
+struct error *file_open_regular(const char *path, int flags, int *fd, struct stat *status);
+
+/* Makes a read-only file mapping survive the truncation of its file: what is gone reads as zeros,
+ * where it would raise SIGBUS. */
+struct guard;
+
+struct guard *guard_new(struct bytes mapping);
+void guard_drop(struct guard **guard);
+/* Whether the file was cut short or rewritten since. */
+bool guard_changed(const struct guard *guard);

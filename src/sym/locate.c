@@ -1,0 +1,124 @@
+/* Finds the file behind a mapping, whose path may by now lead to another file or to none. */
+#include <glob.h>
+#include <inttypes.h>
+#include <limits.h>
+#include <sys/auxv.h>
+
+#include "sym/elf.h"
+
+static const char deleted_mark[] = " (deleted)";
+
+static size_t length_without_mark(const char *path)
+{
+	size_t length = strlen(path), mark = strlen(deleted_mark);
+	return length > mark && strcmp(path + length - mark, deleted_mark) == 0 ? length - mark : length;
+}
+
+/* The kernel keeps 20 bytes of a build id, and some interfaces pad a shorter one with zeros. */
+static bool has_build_id(const struct image *image, struct bytes wanted)
+{
+	SCOPED(memory_drop) char *hex = hex_of(wanted);
+	if (!image->build_id)
+		return false;
+	size_t common = MIN(strlen(image->build_id), strlen(hex));
+	return strncmp(hex, image->build_id, common) == 0 && !hex[common + strspn(hex + common, "0")];
+}
+
+/* On overlayfs, a mapping may show another inode number than stat does. */
+static uint64_t inode_as_mapped(const struct image *image)
+{
+	SCOPED(stream_drop) FILE *maps = fopen("/proc/self/maps", "re");
+	SCOPED(memory_drop) char *line = NULL;
+	for (size_t room = 0; maps && getline(&line, &room, maps) > 0;) {
+		int inode_at = 0;
+		if (strtoull(line, NULL, 16) == (uintptr_t)image->bytes.data &&
+		    sscanf(line, "%*s %*s %*s %*s %n", &inode_at) == 0)
+			return strtoull(line + inode_at, NULL, 10);
+	}
+	return 0;
+}
+
+static bool is_mapped_file(const struct image_query *query, const struct image *image, uint64_t inode)
+{
+	if (query->build_id.size)
+		return has_build_id(image, query->build_id);
+	return !query->inode || query->inode == inode || query->inode == inode_as_mapped(image);
+}
+
+static struct error *open_verified(const struct image_query *query, const char *path, struct image **out)
+{
+	SCOPED(fd_drop) int fd = -1;
+	SCOPED(image_drop) struct image *image = NULL;
+	struct stat status;
+	TRY(file_open_regular(path, 0, &fd, &status));
+	TRY(image_from_file(fd, &status, path, &image));
+	if (!is_mapped_file(query, image, status.st_ino))
+		return error_new("%s was replaced after the program mapped it", path);
+	*out = TAKE(image);
+	return NULL;
+}
+
+/* `link` is one of the links in /proc, which lead to a file even after it was deleted. */
+static bool open_link(const struct image_query *query, const char *link, struct image **out)
+{
+	char target[PATH_MAX] = "";
+	size_t length = length_without_mark(query->path);
+	return readlink(link, target, sizeof target - 1) > 0 && length_without_mark(target) == length &&
+	       strncmp(target, query->path, length) == 0 && !error_ignore(open_verified(query, link, out));
+}
+
+/* Only root may follow map_files, but a process often keeps a memfd that it loaded open. */
+static bool open_descriptor(const struct image_query *query, struct image **out)
+{
+	SCOPED(memory_drop) char *pattern = xasprintf("/proc/%d/fd/*", query->pid);
+	SCOPED(globfree) glob_t links = { 0 };
+	glob(pattern, GLOB_NOSORT, NULL, &links);
+	for (size_t i = 0; i < links.gl_pathc; i++)
+		if (open_link(query, links.gl_pathv[i], out))
+			return true;
+	return false;
+}
+
+static bool open_through_process(const struct image_query *query, struct image **out)
+{
+	SCOPED(memory_drop)
+	char *mapping = xasprintf("/proc/%d/map_files/%" PRIx64 "-%" PRIx64, query->pid, query->start.value,
+				  query->start.value + query->size);
+	SCOPED(memory_drop) char *program = xasprintf("/proc/%d/exe", query->pid);
+	SCOPED(memory_drop) char *rooted = xasprintf("/proc/%d/root%s", query->pid, query->path);
+	bool identified = query->inode || query->build_id.size;
+	bool deleted = query->path[length_without_mark(query->path)];
+	if (identified ? !error_ignore(open_verified(query, mapping, out)) : open_link(query, mapping, out))
+		return true;
+	return open_link(query, program, out) || !error_ignore(open_verified(query, rooted, out)) ||
+	       (deleted && open_descriptor(query, out));
+}
+
+static struct error *open_vdso(const struct image_query *query, struct image **out)
+{
+	const Elf64_Ehdr *header = (const Elf64_Ehdr *)getauxval(AT_SYSINFO_EHDR);
+	if (!header)
+		return error_new("this kernel gives sonde no vDSO");
+	if (query->start.value && query->start.value <= UINT32_MAX)
+		return error_new("the vDSO of a 32-bit program differs from sonde's own");
+	size_t size = header->e_shoff + (size_t)header->e_shnum * header->e_shentsize;
+	return image_from_memory((struct bytes){ (const uint8_t *)header, size }, NULL, query->path, out);
+}
+
+struct error *image_open(const struct image_query *query, struct image **out)
+{
+	if (strcmp(query->path, "[vdso]") == 0)
+		return open_vdso(query, out);
+	if (query->pid && open_through_process(query, out))
+		return NULL;
+	size_t length = length_without_mark(query->path);
+	if (!query->path[length])
+		return open_verified(query, query->path, out);
+
+	/* A reinstalled file has another inode, but the same build id. */
+	SCOPED(memory_drop) char *path = xasprintf("%.*s", (int)length, query->path);
+	if (!error_ignore(open_verified(query, query->path, out)) ||
+	    (query->build_id.size && !error_ignore(open_verified(query, path, out))))
+		return NULL;
+	return error_new("%s was deleted or replaced after the program mapped it", path);
+}

@@ -1,0 +1,25 @@
+libraries += [dependency('libdeflate'), dependency('liblzma')]
+
+sources += files(
+  'debugfile.c',
+  'debuginfod.c',
+  'dwarf_file.c',
+  'dwarf_index.c',
+  'dwarf_name.c',
+  'dwarf_unit.c',
+  'elf_names.c',
+  'extents.c',
+  'file.c',
+  'image.c',
+  'kernel.c',
+  'locate.c',
+  'name.c',
+  'perfmap.c',
+  'plt_x86.c',
+  'producer.c',
+  'site_cache.c',
+  'spans.c',
+  'symbolizer.c',
+  'symtab.c',
+  'warnings.c',
+)

@@ -1,0 +1,25 @@
+/* Gives names to sites: symbols, lines and inlined calls. One thread uses it. */
+#pragma once
+
+#include "rec/writer.h"
+#include "sym/image.h"
+
+/* A module while it is being recorded. The module of every site given to the symboliser is one of these. */
+struct binary {
+	struct module module; /* `id` is unique and counts from 0; `path` has no " (deleted)". */
+	struct image *image;  /* For a MODULE_FILE; NULL if the file could not be opened. */
+	/* For a MODULE_JIT, the process, and its id in its own pid namespace. For a MODULE_FILE, the first
+	 * process that mapped it, under whose root its debug file may lie. It may have ended. */
+	pid_t pid, inner_pid;
+	uid_t user; /* For a MODULE_JIT, whose map file to trust once the process has ended; 0 if unknown. */
+};
+
+struct symbolizer;
+
+struct symbolizer *symbolizer_new(void);
+void symbolizer_drop(struct symbolizer **owner);
+/* Its `name` and `next_warning` are the way to use it. */
+struct namer *symbolizer_namer(struct symbolizer *symbolizer);
+/* Starts to read the kernel's symbols in the background, which takes the kernel some 50 ms. Call it before
+ * any naming, if kernel sites are to come. */
+void symbolizer_prepare_kernel(struct symbolizer *symbolizer);
