@@ -1,0 +1,126 @@
+/* SPDX-License-Identifier: MIT OR GPL-2.0-only */
+/* Counts system calls as they return. Their time comes from samples and switches, so nothing is attached
+ * to their entry and no clock is read. */
+#pragma once
+
+#include "objects.h"
+
+/* The reader empties one map while the programs fill the other. */
+struct sum_map {
+	__uint(type, BPF_MAP_TYPE_HASH);
+	__uint(map_flags, BPF_F_NO_PREALLOC);
+	__uint(max_entries, PROBE_SUMS_MAX);
+	__type(key, struct probe_sum_key);
+	__type(value, struct probe_sum);
+} even_sums SEC(".maps"), odd_sums SEC(".maps");
+
+__u32 sums_side;
+__u32 sums_count[2];
+
+INLINE void *sums_on(__u32 side)
+{
+	return side ? (void *)&odd_sums : (void *)&even_sums;
+}
+
+INLINE __u32 bit_count(__u64 size)
+{
+	__u32 bits = 0;
+#pragma unroll
+	for (__u32 step = 16; step; step /= 2) {
+		__u64 is_wider = -(size >> step) >> 63;
+		OPAQUE(is_wider);
+		bits += is_wider * step;
+		size >>= is_wider * step;
+	}
+	return bits + size;
+}
+
+INLINE bool add_to_sum(__u32 side, const struct probe_sum_key *key, __s64 result)
+{
+	struct probe_sum *sum =
+		side ? bpf_map_lookup_elem(&odd_sums, key) : bpf_map_lookup_elem(&even_sums, key);
+	if (!sum)
+		return false;
+	__sync_fetch_and_add(&sum->count, 1);
+	if (key->outcome > 0)
+		__sync_fetch_and_add(&sum->total, result);
+	return true;
+}
+
+/* The first call of its kind since the last sums were taken. */
+GLOBAL int begin_sum(struct probe_sum_key *detailed, __u64 file, __s64 result, __u32 side)
+{
+	struct draft *draft = draft_for(SLOT_CALL);
+	if (!detailed || !draft)
+		return 0;
+	struct probe_sum_key key = *detailed;
+	side &= 1;
+	if (sums_count[side] >= PROBE_SUMS_DETAILED) {
+		key = (struct probe_sum_key){ .call = key.call, .fd = -1, .outcome = key.outcome };
+		file = 0;
+		if (add_to_sum(side, &key, result))
+			return 0;
+	}
+	struct probe_sum *sum = (struct probe_sum *)draft->tail;
+	sum->count = sum->total = 0;
+	describe_file(&draft->description, file, key.fd);
+	bpf_probe_read_kernel(&sum->object, sizeof sum->object + sizeof sum->name, &draft->description);
+	if (bpf_map_update_elem(sums_on(side), &key, sum, BPF_NOEXIST) == 0)
+		__sync_fetch_and_add(&sums_count[side], 1);
+	if (!add_to_sum(side, &key, result))
+		TALLY(lost_sums, 1);
+	return 0;
+}
+
+INLINE void count_call(const struct thread *thread, __s32 call, __u32 fd, __s64 result)
+{
+	__u32 traits = traits_of(call), side = sums_side;
+	struct probe_sum_key key = { .pid = thread->pid, .tid = thread->tid, .call = call, .fd = -1 };
+	if (result < 0 && result > -4096)
+		key.outcome = (__s32)result;
+	else if (traits & (CALL_MOVES_DATA | CALL_MULTIPLEXES))
+		key.outcome = (__s32)bit_count((__u32)result);
+
+	__u64 file = traits & CALL_FD ? current_file(fd) : 0;
+	if (file) {
+		key.fd = (__s32)fd;
+		key.inode = KERNEL(file, file, f_inode, i_ino);
+	}
+	if (!add_to_sum(side, &key, result))
+		begin_sum(&key, file, result, side);
+}
+
+INLINE void report_call(struct thread *thread, __u64 task, __s32 call, __s64 result)
+{
+	struct draft *draft = draft_for(SLOT_CALL);
+	if (!draft)
+		return;
+	draft_begin(draft, PROBE_CALL, bpf_ktime_get_ns(), task, thread);
+	draft->record.call = call;
+	draft->record.result = result;
+	/* A wait has given its object already, but only now does poll say which descriptor was ready. */
+	if (thread->sampled || traits_of(call) & (CALL_POLL | CALL_SELECT)) {
+		read_user_regs(&draft->user, bpf_get_current_task_btf());
+		describe_call(draft, task, result > 0);
+	}
+	thread->sampled = thread->waited = false;
+	draft_send(draft);
+}
+
+SEC("raw_tp/sys_exit")
+int on_call(struct bpf_raw_tracepoint_args *context)
+{
+	__u64 task = bpf_get_current_task();
+	struct thread *thread = bpf_map_lookup_elem(&threads, &task);
+	if (!thread)
+		return 0;
+	__u64 first_argument;
+	__s32 call = current_call(&first_argument);
+	if (call < 0)
+		return 0;
+	thread->calls++;
+	count_call(thread, call, first_argument, (__s64)context->args[1]);
+	if (thread->sampled || thread->waited)
+		report_call(thread, task, call, (__s64)context->args[1]);
+	return 0;
+}

@@ -1,0 +1,122 @@
+#include "source/binaries.h"
+
+#include "os/proc.h"
+
+#define DELETED " (deleted)"
+
+static struct code_file *add(struct binaries *binaries, enum module_kind kind, const char *path)
+{
+	struct code_file *file = NEW(struct code_file);
+	file->binary.module =
+		(struct module){ binaries->all.count, kind, strpool_intern(&binaries->strings, path), NULL };
+	VEC_PUSH(&binaries->all, file);
+	return file;
+}
+
+void binaries_init(struct binaries *binaries)
+{
+	*binaries = (struct binaries){
+		.by_identity = MAP_OF(uint64_t[2], struct code_file *),
+		.by_path = MAP_OF(const char *, struct code_file *),
+		.by_build = MAP_OF(const char *, struct code_file *),
+	};
+	binaries->kernel = add(binaries, MODULE_KERNEL, "[kernel.kallsyms]");
+	binaries->unknown = add(binaries, MODULE_UNKNOWN, "[unknown]");
+}
+
+void binaries_free(struct binaries *binaries)
+{
+	VEC_EACH(file, &binaries->all) {
+		unwind_table_drop(&(*file)->table);
+		image_drop(&(*file)->binary.image);
+		free(*file);
+	}
+	VEC_FREE(&binaries->all);
+	map_free(&binaries->by_identity);
+	map_free(&binaries->by_path);
+	map_free(&binaries->by_build);
+	strpool_free(&binaries->strings);
+}
+
+static const char *plain_path(struct binaries *binaries, const char *path)
+{
+	size_t length = strlen(path), suffix = strlen(DELETED);
+	if (length > suffix && strcmp(path + length - suffix, DELETED) == 0)
+		length -= suffix;
+	uint32_t number = strpool_number(&binaries->strings, path, length);
+	return binaries->strings.strings.items[number];
+}
+
+static bool same_build(const struct code_file *known, const struct image *image)
+{
+	const char *id = image_build_id(image), *known_id = known ? known->binary.module.build_id : NULL;
+	return id && known_id && strcmp(id, known_id) == 0 && !image_changed(known->binary.image) &&
+	       image_bytes(image).size == image_bytes(known->binary.image).size;
+}
+
+/* Containers and test suites run one build from many paths. */
+static struct code_file *find_twin(struct binaries *binaries, struct code_file *file)
+{
+	const char *id = strpool_intern(&binaries->strings, file->binary.module.build_id);
+	if (!id)
+		return NULL;
+	struct code_file **first = map_put(&binaries->by_build, &id, NULL);
+	if (same_build(*first, file->binary.image))
+		return *first;
+	*first = file;
+	return NULL;
+}
+
+struct code_file *binaries_open(struct binaries *binaries, const struct image_query *query, bool *fresh)
+{
+	const char *path = plain_path(binaries, query->path);
+	/* Without a build id or an inode, a path says nothing about the contents. */
+	uint64_t identity[] = { (uintptr_t)path,
+				query->build_id.size ? hash_bytes(query->build_id.data, query->build_id.size)
+						     : query->inode };
+	struct code_file **known = map_put(&binaries->by_identity, identity, NULL);
+	*fresh = false;
+	if (*known && (*known)->binary.image && !image_changed((*known)->binary.image))
+		return *known;
+
+	struct image *image = NULL;
+	error_ignore(image_open(query, &image));
+	if (*known && !image && !(*known)->binary.image)
+		return *known;
+	struct code_file **latest = map_put(&binaries->by_path, &path, NULL);
+	if (image && same_build(*latest, image)) {
+		image_drop(&image);
+		return *known = *latest;
+	}
+
+	struct code_file *file = add(binaries, MODULE_FILE, path);
+	file->binary.image = image;
+	file->binary.pid = query->pid;
+	file->binary.module.build_id = image ? image_build_id(image) : NULL;
+	file->superseded = *latest;
+	file->twin = find_twin(binaries, file);
+	*fresh = true;
+	return *known = *latest = file;
+}
+
+struct code_file *binaries_add_jit(struct binaries *binaries, pid_t pid)
+{
+	struct proc_status status;
+	if (!proc_status(pid, &status))
+		status = (struct proc_status){ .inner_pid = pid };
+	SCOPED(memory_drop) char *path = xasprintf("/tmp/perf-%d.map", status.inner_pid);
+	struct code_file *file = add(binaries, MODULE_JIT, path);
+	file->binary.pid = pid;
+	file->binary.inner_pid = status.inner_pid;
+	file->binary.user = status.uid;
+	return file;
+}
+
+const struct unwind_table *code_file_table(struct code_file *file)
+{
+	if (file->twin && (file->twin->table || !image_changed(file->twin->binary.image)))
+		file = file->twin;
+	if (!file->table && file->binary.image)
+		file->table = unwind_table_load(file->binary.image);
+	return file->table;
+}

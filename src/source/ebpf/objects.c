@@ -1,0 +1,104 @@
+/* Spells out the objects and threads that the kernel side describes. */
+#include <arpa/inet.h>
+#include <sys/stat.h>
+
+#include "source/ebpf/internal.h"
+
+struct party party_decode(const struct probe_party *raw, char comm[PROBE_COMM_BYTES + 1])
+{
+	memcpy(comm, raw->comm, PROBE_COMM_BYTES);
+	comm[PROBE_COMM_BYTES] = 0;
+	return (struct party){ raw->pid, raw->tid, raw->tid ? comm : NULL, raw->watched };
+}
+
+/* The names come from the file up, and are wanted from the root down. */
+void dentries_join(const struct probe_object *raw, const char *names, char *out)
+{
+	char *at = stpcpy(out, raw->name_cut ? "..." : raw->name_size ? "" : "/");
+	for (size_t end = raw->name_size; end > 0;) {
+		const char *before = memrchr(names, 0, end - 1), *name = before ? before + 1 : names;
+		*at++ = '/';
+		at = mempcpy(at, name, names + end - 1 - name);
+		*at = 0;
+		end = name - names;
+	}
+}
+
+static uint32_t spell_inet(int family, const struct probe_inet *inet, char *out, size_t room)
+{
+	bool connected = inet->remote_port != 0;
+	struct in6_addr shown, local;
+	memcpy(&shown, connected ? inet->remote : inet->local, sizeof shown);
+	memcpy(&local, inet->local, sizeof local);
+	size_t skip = family == AF_INET6 && IN6_IS_ADDR_V4MAPPED(&shown) ? 12 : 0;
+	bool is_v4 = family == AF_INET || skip;
+	const uint8_t *address = shown.s6_addr + skip;
+
+	char text[INET6_ADDRSTRLEN];
+	inet_ntop(is_v4 ? AF_INET : AF_INET6, address, text, sizeof text);
+	snprintf(out, room, "%s %s%s%s%s:%u",
+		 inet->type == SOCK_STREAM  ? "tcp"
+		 : inet->type == SOCK_DGRAM ? "udp"
+					    : "raw",
+		 connected ? "" : "listener ", is_v4 ? "" : "[", text, is_v4 ? "" : "]",
+		 connected ? inet->remote_port : inet->local_port);
+	if (!connected)
+		return OBJECT_LISTENS;
+	bool on_this_machine = (is_v4 && address[0] == IN_LOOPBACKNET) ||
+			       memcmp(address, local.s6_addr + skip, is_v4 ? 4 : 16) == 0;
+	return on_this_machine ? 0 : OBJECT_REMOTE;
+}
+
+static enum object_kind kind_of(const struct probe_object *raw)
+{
+	if (raw->form == FORM_TEXT)
+		return OBJECT_PATH;
+	if (S_ISFIFO(raw->mode))
+		return OBJECT_PIPE;
+	if (S_ISSOCK(raw->mode))
+		return OBJECT_SOCKET;
+	if (S_ISCHR(raw->mode))
+		return OBJECT_DEVICE;
+	return raw->form == FORM_PSEUDO ? OBJECT_ANON : OBJECT_FILE;
+}
+
+struct object object_decode(const struct probe_object *raw, const char *raw_name, struct decoded *storage)
+{
+	if (raw->form == FORM_NONE)
+		return (struct object){ .fd = -1 };
+	char *name = storage->name;
+	const size_t room = sizeof storage->name;
+	const int size = raw->name_size;
+	const unsigned long long inode = raw->inode;
+	struct object object = { kind_of(raw), name, inode, raw->flags & ~(OBJECT_LISTENS | OBJECT_REMOTE),
+				 raw->fd };
+	struct probe_inet inet;
+
+	switch (raw->form) {
+	case FORM_DENTRIES:
+		dentries_join(raw, raw_name, name);
+		break;
+	case FORM_INET:
+		memcpy(&inet, raw_name, sizeof inet);
+		object.flags |= spell_inet(raw->family, &inet, name, room);
+		break;
+	case FORM_UNIX:
+		/* An abstract name begins with a NUL, which is spelled @. */
+		if (size)
+			snprintf(name, room, "unix %c%.*s", raw_name[0] ? raw_name[0] : '@', size - 1,
+				 raw_name + 1);
+		else
+			snprintf(name, room, "unix:[%llu]", inode);
+		object.flags |= raw->peer_link ? 0 : OBJECT_LISTENS;
+		break;
+	case FORM_SOCKET:
+		snprintf(name, room, "%s:[%llu]", raw->family == AF_NETLINK ? "netlink" : "socket", inode);
+		break;
+	default:
+		if (object.kind == OBJECT_PIPE)
+			snprintf(name, room, "pipe:[%llu]", inode);
+		else
+			snprintf(name, room, "%.*s%s", size, raw_name, raw->name_cut ? "..." : "");
+	}
+	return object;
+}

@@ -1,0 +1,40 @@
+/* The user-space side of the unwinder in bpf/stacks.h: it loads the tables, as trees of blocks, and puts
+ * together the stacks that come back. */
+#pragma once
+
+#include "abi/probe.h"
+#include "base/buffer.h"
+#include "base/map.h"
+#include "rec/site.h"
+#include "source/binaries.h"
+#include "source/space.h"
+
+struct bpf_object;
+
+struct unwinder {
+	struct bpf_map *kernel_tables, *kernel_blocks;
+	struct map copies; /* CPU and slot to the stack copy that is arriving from there */
+	struct map tables; /* Table to its `struct probe_table` */
+	struct map files;  /* `struct unwind_file` to its table */
+	uint32_t block_count;
+};
+
+void unwinder_init(struct unwinder *unwinder, const struct bpf_object *object);
+void unwinder_free(struct unwinder *unwinder);
+
+/* Lets the kernel side unwind through a file. A NULL table means frame pointers. The table's address
+ * must not be reused while the unwinder lives. */
+void unwinder_add_table(struct unwinder *unwinder, struct unwind_file file, const struct unwind_table *table);
+/* Takes a table back from every file that it was added for. */
+void unwinder_withdraw_table(struct unwinder *unwinder, const struct unwind_table *table);
+/* Adds the table that a stack asked for, if the mapping, which may be NULL, is of that file. */
+void unwinder_offer(struct unwinder *unwinder, struct unwind_file wanted, const struct mapping *mapping);
+
+/* Takes a record of the ring if it is part of a stack's copy. */
+bool unwinder_take(struct unwinder *unwinder, const void *record);
+/* The capture points into the record and the unwinder, and is valid until the next copy is taken. */
+void unwinder_capture(struct unwinder *unwinder, const struct probe_record *record, struct capture *capture);
+/* Copies the user stack of a thread that is off its CPU into `memory`; the kernel's frames are left as they
+ * are. */
+void capture_from_outside(pid_t tid, const struct unwind_regs *regs, uint64_t thread_block,
+			  struct buffer *memory, struct capture *capture);

@@ -1,0 +1,12 @@
+sources += files(
+  'binaries.c',
+  'copy.c',
+  'pieces.c',
+  'processes.c',
+  'session.c',
+  'sorter.c',
+  'space.c',
+  'target.c',
+  'trace_session.c',
+  'tracker.c',
+)

@@ -1,0 +1,34 @@
+/* The watched processes as they are at the time of the current event: their threads and their code. */
+#pragma once
+
+#include "source/binaries.h"
+#include "source/space.h"
+
+struct process {
+	uint32_t pid;
+	uint32_t thread_count;
+	address_space space;
+	struct code_file *jit;
+	struct map variables; /* Address to name, or to NULL if it is in no variable */
+	uint64_t rescanned;   /* When /proc was last asked about a missing mapping. */
+};
+
+struct processes {
+	struct binaries binaries;
+	struct map processes, threads;
+	/* Told when another file has taken a path. One that was rewritten in place can look the same to the
+	 * kernel. */
+	void (*table_outdated)(struct processes *processes, const struct unwind_table *table);
+};
+
+void processes_init(struct processes *processes);
+void processes_free(struct processes *processes);
+/* Applies an event, and returns the name that its thread has in it. */
+const char *processes_follow(struct processes *processes, const struct event *event);
+/* Made if it is new. */
+struct process *processes_get(struct processes *processes, uint32_t pid);
+/* For an address that is known to be code: if no record of its mapping came, asks /proc. */
+const struct mapping *processes_find_code(struct processes *processes, struct process *process,
+					  struct run_addr address);
+/* The variable at an address, or NULL. */
+const char *processes_variable(struct processes *processes, struct process *process, struct run_addr address);

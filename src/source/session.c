@@ -1,0 +1,362 @@
+#include "source/session.h"
+
+#include <gnu/lib-names.h>
+#include <link.h>
+#include <poll.h>
+#include <sys/stat.h>
+
+#include "base/clock.h"
+#include "os/cgroup.h"
+#include "os/proc.h"
+#include "out/text.h"
+#include "rec/file.h"
+#include "source/ebpf/ebpf.h"
+#include "source/ebpf/head_start.h"
+#include "source/perf/perf.h"
+#include "source/sorter.h"
+#include "source/tracker.h"
+
+enum {
+	POLL_MS = 50
+};
+
+/* How long after its timestamp a record may still be on its way into a buffer. */
+static const uint64_t ordering_slack = 4 * MILLISECOND;
+/* The first names take the longest, and should be done before a short run ends. */
+static const uint64_t first_chunk = 40 * MILLISECOND;
+static const uint64_t first_standstill = 2 * SECOND;
+
+struct session {
+	struct session_config config;
+	struct target *target;
+	struct source *ebpf, *perf; /* The first is NULL without privilege. */
+	struct sorter sorter;
+	struct tracker *tracker;
+	struct tracker_output placed;
+	struct symbolizer *symbolizer;
+	struct recording_file file;
+	struct writer *writer;
+
+	struct run_info run;
+	struct cpu_quota quota;
+	uint64_t throttled_before;
+
+	uint64_t settled; /* Events up to this time have been passed on. */
+	uint64_t flushed;
+	struct {
+		uint64_t since, samples, length;
+	} still; /* The stretch in which the target may have been standing still. */
+	struct session_summary summary;
+	struct arena arena;
+};
+
+/* Calls one operation of each source that there is. */
+#define EACH_SOURCE(session, operation, ...)                                                \
+	do {                                                                                \
+		if ((session)->ebpf)                                                        \
+			TRY((session)->ebpf->ops->operation((session)->ebpf, __VA_ARGS__)); \
+		TRY((session)->perf->ops->operation((session)->perf, __VA_ARGS__));         \
+	} while (0)
+
+static struct error *add_note(struct session *session, const char *text)
+{
+	struct event event = { .kind = EVENT_NOTE, .time = session->run.start, .note.text = text };
+	return session->sorter.sink.accept(&session->sorter.sink, &event);
+}
+
+/* Without eBPF the recording goes on with less, and `*lacking` says what. */
+static struct error *open_ebpf(struct session *session, const char **lacking)
+{
+	const struct session_config *config = &session->config;
+	struct ebpf_config ebpf = {
+		.pids = session->target->followed,
+		.from_exec = session->target->from_exec,
+		.switches = config->switches,
+		.calls = config->calls,
+	};
+	SCOPED(error_drop) struct error *err = ebpf_source_open(&ebpf, &session->ebpf);
+	if (err && config->calls)
+		return error_context(TAKE(err), "why needs eBPF to see what threads wait for");
+	if (err)
+		*lacking = arena_printf(&session->arena, "%s, so stacks over 64 KiB are cut%s",
+					geteuid() == 0 ? err->message : "without root there is no eBPF",
+					config->switches ? " and waits have no stacks" : "");
+	return NULL;
+}
+
+static struct error *open_perf(struct session *session)
+{
+	const struct session_config *config = &session->config;
+	struct perf_config perf = {
+		.pids = session->target->followed,
+		.from_exec = session->target->from_exec,
+		.counters = config->counters,
+		.hz = config->hz,
+		.period = config->period,
+		.switches = config->switches && !session->ebpf,
+		.sample_program = session->ebpf ? ebpf_source_sample_program(session->ebpf) : -1,
+		/* A thread's own clock is stopped and started at every switch, which doubles the cost of one.
+		 */
+		.sample_cpus = session->ebpf && config->switches,
+	};
+	TRY(perf_source_open(&perf, &session->perf));
+	for (size_t i = 0; session->ebpf && perf_source_counter(session->perf, i); i++)
+		ebpf_source_name_counter(session->ebpf, i, perf_source_counter(session->perf, i));
+	return NULL;
+}
+
+static int preload_libc(struct dl_phdr_info *library, size_t size, void *tracker)
+{
+	(void)size;
+	if (strcmp(text_basename(library->dlpi_name), LIBC_SO) == 0)
+		tracker_preload(tracker, library->dlpi_name);
+	return 0;
+}
+
+/* Spares the first stacks the slow way through user space. Most programs use the same libc as sonde. */
+static void preload_tables(struct session *session)
+{
+	const struct image *program =
+		tracker_preload(session->tracker, launch_program(session->target->launch));
+	if (program && image_interpreter(program))
+		tracker_preload(session->tracker, image_interpreter(program));
+	dl_iterate_phdr(preload_libc, session->tracker);
+}
+
+static void describe_run(struct session *session)
+{
+	target_describe(session->target, &session->run);
+	session->run.flags |= (session->config.switches ? RUN_SWITCHES : 0) |
+			      (session->config.calls ? RUN_CALLS : 0) |
+			      (perf_source_sees_kernel(session->perf) ? RUN_KERNEL : 0);
+	session->run.hz = session->config.period ? 0 : perf_source_hz(session->perf);
+}
+
+static struct error *write_placed(struct tracker_output *output, const struct event *event,
+				  const struct trail *trail)
+{
+	return writer_add(CONTAINER_OF(output, struct session, placed)->writer, event, trail);
+}
+
+static struct error *begin(struct session *session)
+{
+	const char *lacking = NULL;
+	struct target *target = session->target;
+	SCOPED(head_start_end) struct head_start head_start = { 0 };
+	head_start_begin(&head_start, true);
+	if (geteuid() == 0)
+		symbolizer_prepare_kernel(session->symbolizer);
+	if (!target->from_exec)
+		proc_add_descendants(&target->followed);
+	TRY(open_ebpf(session, &lacking));
+	TRY(open_perf(session));
+	session->tracker->ebpf = session->ebpf;
+	if (target->from_exec)
+		preload_tables(session);
+	if (target->named.count && session->config.calls)
+		session->quota = cpu_quota_find(target->named.items[0]);
+	session->throttled_before = cpu_quota_throttled(&session->quota);
+	describe_run(session);
+
+	TRY(recording_file_create(&session->file, session->config.path));
+	TRY(writer_open(session->file.fd, session->file.name, &session->run,
+			symbolizer_namer(session->symbolizer), &session->writer));
+	session->placed.accept = write_placed;
+	session->tracker->output = &session->placed;
+	session->run.start = session->still.since = clock_now();
+	session->flushed = session->run.start - CHUNK_INTERVAL + first_chunk;
+	session->still.length = first_standstill;
+	/* The stacks that the eBPF source finds need the mappings that the perf source lists. */
+	TRY(session->perf->ops->start(session->perf, session->run.start, &session->sorter.sink));
+	if (session->ebpf)
+		TRY(session->ebpf->ops->start(session->ebpf, session->run.start, &session->sorter.sink));
+	if (lacking)
+		TRY(add_note(session, lacking));
+	return target_release(target);
+}
+
+struct error *session_start(const struct session_config *config, struct target *target, struct session **out)
+{
+	SCOPED(session_drop) struct session *session = NEW(struct session);
+	session->config = *config;
+	session->target = target;
+	session->file.fd = -1;
+	session->tracker = tracker_new();
+	session->symbolizer = symbolizer_new();
+	sorter_init(&session->sorter);
+	struct error *err = begin(session);
+	if (err) {
+		recording_file_undo(&session->file);
+		return err;
+	}
+	*out = TAKE(session);
+	return NULL;
+}
+
+static struct error *pump(struct session *session)
+{
+	session->settled = clock_now() - ordering_slack;
+	EACH_SOURCE(session, drain, &session->sorter.sink);
+	return sorter_release(&session->sorter, session->settled, &session->tracker->sink);
+}
+
+/* A target that hangs causes no events, yet its recording must show for how long. */
+static struct error *add_tick(struct session *session)
+{
+	struct event_sink *sink = &session->tracker->sink;
+	return sink->accept(sink, &(struct event){ .kind = EVENT_TICK, .time = session->settled });
+}
+
+/* Brings the file up to this moment, with a fresh look at who holds what. */
+static struct error *catch_up(struct session *session)
+{
+	TRY(ebpf_source_find_holders(session->ebpf, true, &session->sorter.sink));
+	usleep(ordering_slack / MICROSECOND);
+	TRY(pump(session));
+	TRY(add_tick(session));
+	return writer_sync(session->writer);
+}
+
+static void await_work(const struct session *session, uint64_t deadline)
+{
+	struct pollfd fds[] = {
+		{ .fd = session->target->ready_fd, .events = POLLIN },
+		{ .fd = session->perf->ops->ready_fd(session->perf), .events = POLLIN },
+		{ .fd = session->ebpf ? session->ebpf->ops->ready_fd(session->ebpf) : -1, .events = POLLIN },
+	};
+	uint64_t now = clock_now(), left = deadline > now ? deadline - now : 0;
+	uint64_t pause = session->sorter.urgent_time || now - session->run.start < POLL_MS * MILLISECOND
+				 ? ordering_slack
+				 : POLL_MS * MILLISECOND;
+	ppoll(fds, COUNT_OF(fds), &(struct timespec){ .tv_nsec = (long)MIN(left, pause) }, NULL);
+}
+
+/* The target stands still when it has used under 1% of a CPU for a while. Each time, the while doubles. */
+static bool stands_still(struct session *session, uint64_t now)
+{
+	uint64_t samples = session->tracker->samples - session->still.samples;
+	uint64_t allowed = session->still.length / SECOND * session->run.hz / 100;
+	bool still = samples <= allowed && now - session->still.since >= session->still.length;
+	if (still || samples > allowed) {
+		session->still.since = now;
+		session->still.samples = session->tracker->samples;
+		session->still.length *= still ? 2 : 1;
+	}
+	return still;
+}
+
+struct error *session_run(struct session *session, bool *over)
+{
+	uint64_t deadline =
+		session->config.duration ? session->run.start + session->config.duration : UINT64_MAX;
+	for (;;) {
+		await_work(session, deadline);
+		uint64_t now = clock_now();
+		*over = target_over(session->target) || now >= deadline;
+		if (*over)
+			return NULL;
+		TRY(pump(session));
+		if (now - session->flushed < CHUNK_INTERVAL)
+			continue;
+		session->flushed = now;
+		TRY(add_tick(session));
+		TRY(writer_flush(session->writer));
+		if (!session->config.calls)
+			continue;
+		TRY(ebpf_source_find_holders(session->ebpf, false, &session->sorter.sink));
+		if (stands_still(session, now))
+			return catch_up(session);
+	}
+}
+
+static uint64_t own_cpu_time(void)
+{
+	struct timespec used;
+	clock_gettime(CLOCK_PROCESS_CPUTIME_ID, &used);
+	return used.tv_sec * SECOND + used.tv_nsec;
+}
+
+/* Stopping takes a moment. What is counted in it belongs to the run, but what happens in it does not. */
+struct closing {
+	struct event_sink sink;
+	struct event_sink *next;
+	uint64_t end;
+};
+
+static struct error *accept_until_end(struct event_sink *sink, const struct event *original)
+{
+	const struct closing *closing = CONTAINER_OF(sink, struct closing, sink);
+	struct event event = *original;
+	if (event.kind == EVENT_LOSS || event.kind == EVENT_NOTE || event.kind == EVENT_CALL_SUM)
+		event.time = MIN(event.time, closing->end);
+	return event.time <= closing->end ? closing->next->accept(closing->next, &event) : NULL;
+}
+
+static void summarise(struct session *session, const struct event *end)
+{
+	struct stat status;
+	struct session_summary *summary = &session->summary;
+	summary->reason = end->end.reason;
+	summary->wall = end->time - session->run.start;
+	summary->samples = session->tracker->samples;
+	summary->cut_samples = session->tracker->cut_samples;
+	summary->counter =
+		perf_source_counter(session->perf, 1) ? NULL : perf_source_counter(session->perf, 0);
+	summary->file_bytes = fstat(session->file.fd, &status) == 0 ? status.st_size : 0;
+	health_warnings(&session->tracker->health, &session->arena, &summary->warnings);
+}
+
+struct error *session_finish(struct session *session, bool deadlock)
+{
+	struct target *target = session->target;
+	bool exited = target_ended(target);
+	if (session->config.calls && !(exited && target->from_exec))
+		TRY(ebpf_source_find_holders(session->ebpf, true, &session->sorter.sink));
+
+	struct event end = { .kind = EVENT_END, .time = clock_now(), .pid = getpid() };
+	end.end.reason = target->interrupted ? END_INTERRUPTED
+			 : exited            ? END_EXITED
+			 : deadlock          ? END_DEADLOCK
+					     : END_DURATION;
+	struct closing closing = { { accept_until_end }, &session->tracker->sink, end.time };
+	EACH_SOURCE(session, stop, &session->sorter.sink);
+	TRY(sorter_release(&session->sorter, UINT64_MAX, &closing.sink));
+
+	end.end.wait_status = exited && target->from_exec ? launch_wait(target->launch) : 0;
+	end.end.probe_time = session->ebpf ? ebpf_source_probe_time(session->ebpf) : 0;
+	end.end.recorder_time = own_cpu_time();
+	end.end.quota = session->quota.millicpus;
+	end.end.throttled = cpu_quota_throttled(&session->quota) - session->throttled_before;
+	TRY(closing.sink.accept(&closing.sink, &end));
+	TRY(writer_sync(session->writer));
+	summarise(session, &end);
+	return NULL;
+}
+
+const struct session_summary *session_summary(const struct session *session)
+{
+	return &session->summary;
+}
+
+struct error *session_read(struct session *session, struct recording **out)
+{
+	return recording_open_fd(session->file.fd, session->file.name, out);
+}
+
+void session_drop(struct session **owner)
+{
+	struct session *session = TAKE(*owner);
+	if (!session)
+		return;
+	source_drop(&session->perf);
+	source_drop(&session->ebpf);
+	writer_drop(&session->writer);
+	recording_file_close(&session->file);
+	symbolizer_drop(&session->symbolizer);
+	tracker_drop(&session->tracker);
+	sorter_free(&session->sorter);
+	cpu_quota_free(&session->quota);
+	VEC_FREE(&session->summary.warnings);
+	arena_free(&session->arena);
+	free(session);
+}

@@ -1,0 +1,37 @@
+/* One recording, from opening the sources to closing the file:
+ * sources -> sorter -> tracker -> writer. */
+#pragma once
+
+#include "rec/reader.h"
+#include "source/target.h"
+
+struct session;
+
+struct session_config {
+	const char *path;  /* NULL for a temporary file. */
+	uint64_t duration; /* 0 for no limit. */
+	text_list counters;
+	uint32_t hz;
+	uint64_t period;
+	bool switches;
+	bool calls; /* All that `why` needs; there is no way without eBPF. */
+};
+
+struct session_summary {
+	enum end_reason reason;
+	uint64_t wall, samples, cut_samples, file_bytes;
+	const char *counter;
+	text_list warnings;
+};
+
+/* Attaches to the target and releases it. If this fails, a started command has not run. */
+struct error *session_start(const struct session_config *config, struct target *target, struct session **out);
+/* Records until the target ends, the time is up or a signal comes. With `calls` it also returns, with
+ * `*over` false, when the target has come to a standstill; the recording so far can then be read. */
+struct error *session_run(struct session *session, bool *over);
+/* Detaches and completes the file. `deadlock` says that the caller has seen enough. */
+struct error *session_finish(struct session *session, bool deadlock);
+/* Valid once finished, and as long as the session. */
+const struct session_summary *session_summary(const struct session *session);
+struct error *session_read(struct session *session, struct recording **out);
+void session_drop(struct session **owner);

@@ -1,0 +1,104 @@
+#include "source/sorter.h"
+
+#include "base/radix.h"
+#include "rec/format.h"
+#include "rec/site.h"
+
+/* A pointer in an event, and the size of what it points to. */
+struct part {
+	const void **pointer;
+	size_t size;
+};
+
+enum {
+	PARTS_MAX = 8
+};
+
+static size_t add_text(struct part *parts, size_t count, const char **text)
+{
+	if (*text)
+		parts[count++] = (struct part){ (const void **)text, strlen(*text) + 1 };
+	return count;
+}
+
+static size_t list_parts(struct event *event, struct capture *capture, struct part parts[PARTS_MAX])
+{
+	size_t count = 0;
+	if (event->capture) {
+		parts[count++] = (struct part){ (const void **)&capture->kernel,
+						capture->kernel_count * sizeof(uint64_t) };
+		parts[count++] = (struct part){ (const void **)&capture->user,
+						capture->user_count * sizeof(uint64_t) };
+		parts[count++] = (struct part){ (const void **)&capture->memory.data, capture->memory.size };
+	}
+	count = add_text(parts, count, &event->comm);
+	if (event->kind == EVENT_MAP)
+		return add_text(parts, count, &event->map.path);
+	for (const struct field *field = event_fields(event->kind); field && field->type != FIELD_END;
+	     field++)
+		if (field->type == FIELD_TEXT)
+			count = add_text(parts, count, (const char **)((char *)event + field->offset));
+	return count;
+}
+
+/* In one allocation. */
+static struct event *event_copy(const struct event *original)
+{
+	struct whole {
+		struct event event;
+		struct capture capture;
+	} draft = { .event = *original };
+	if (original->capture)
+		draft.capture = *original->capture;
+
+	struct part parts[PARTS_MAX];
+	size_t count = list_parts(&draft.event, &draft.capture, parts), size = sizeof draft;
+	for (size_t i = 0; i < count; i++)
+		size += parts[i].size;
+	struct whole *copy = xreallocarray(NULL, size, 1);
+	char *at = (char *)(copy + 1);
+	for (size_t i = 0; i < count; at += parts[i++].size)
+		*parts[i].pointer = parts[i].size ? memcpy(at, *parts[i].pointer, parts[i].size) : NULL;
+	draft.event.capture = original->capture ? &copy->capture : NULL;
+	*copy = draft;
+	return &copy->event;
+}
+
+static struct error *hold(struct event_sink *sink, const struct event *event)
+{
+	struct sorter *sorter = CONTAINER_OF(sink, struct sorter, sink);
+	VEC_PUSH(&sorter->held, { event->time, event_copy(event) });
+	if (event->kind == EVENT_MAP || (event->capture && event->capture->missing.inode))
+		sorter->urgent_time = MAX(sorter->urgent_time, event->time);
+	return NULL;
+}
+
+void sorter_init(struct sorter *sorter)
+{
+	*sorter = (struct sorter){ .sink.accept = hold };
+}
+
+struct error *sorter_release(struct sorter *sorter, uint64_t time, struct event_sink *next)
+{
+	struct error *err = NULL;
+	size_t done = 0;
+	VEC_SORT_BY(&sorter->held, time);
+	for (; !err && done < sorter->held.count && sorter->held.items[done].time <= time; done++) {
+		err = next->accept(next, sorter->held.items[done].event);
+		free(sorter->held.items[done].event);
+	}
+	sorter->held.count -= done;
+	if (sorter->urgent_time <= time)
+		sorter->urgent_time = 0;
+	if (done)
+		memmove(sorter->held.items, sorter->held.items + done,
+			sorter->held.count * sizeof(struct held));
+	return err;
+}
+
+void sorter_free(struct sorter *sorter)
+{
+	VEC_EACH(held, &sorter->held)
+		free(held->event);
+	VEC_FREE(&sorter->held);
+}

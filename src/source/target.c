@@ -1,0 +1,179 @@
+#include "source/target.h"
+
+#include <errno.h>
+#include <signal.h>
+#include <sys/epoll.h>
+#include <sys/pidfd.h>
+#include <sys/signalfd.h>
+#include <sys/utsname.h>
+#include <time.h>
+
+#include "os/proc.h"
+
+static struct error *wait_on(struct target *target, int fd)
+{
+	struct epoll_event event = { .events = EPOLLIN, .data.fd = fd };
+	if (fd < 0 || epoll_ctl(target->ready_fd, EPOLL_CTL_ADD, fd, &event) != 0)
+		return error_errno(errno, "cannot wait for the target");
+	return NULL;
+}
+
+static struct error *take_signals(struct target *target)
+{
+	sigset_t set;
+	struct sigaction hangup;
+	sigemptyset(&set);
+	sigaddset(&set, SIGINT);
+	sigaddset(&set, SIGTERM);
+	if (sigaction(SIGHUP, NULL, &hangup) == 0 && hangup.sa_handler != SIG_IGN)
+		sigaddset(&set, SIGHUP);
+	sigprocmask(SIG_BLOCK, &set, NULL);
+	/* Both then come back as the error of the write that caused them. */
+	signal(SIGPIPE, SIG_IGN);
+	signal(SIGXFSZ, SIG_IGN);
+	target->signal_fd = signalfd(-1, &set, SFD_NONBLOCK | SFD_CLOEXEC);
+	return wait_on(target, target->signal_fd);
+}
+
+static struct error *await_end_of(struct target *target, pid_t pid)
+{
+	VEC_PUSH(&target->pid_fds, pidfd_open(pid, 0));
+	target->living++;
+	return wait_on(target, *VEC_LAST(&target->pid_fds));
+}
+
+static void add_named(struct target *target, pid_t pid)
+{
+	VEC_EACH(known, &target->named)
+		if (*known == pid)
+			return;
+	VEC_PUSH(&target->named, pid);
+	VEC_PUSH(&target->followed, pid);
+}
+
+static void read_command(struct target *target, pid_t pid)
+{
+	SCOPED(buffer_free) struct buffer words = { 0 };
+	if (error_ignore(file_read(&words, "/proc/%d/cmdline", pid)))
+		return;
+	const char *text = buffer_text(&words);
+	/* A program that sets its own title pads it with NULs. */
+	while (words.size && !text[words.size - 1])
+		words.size--;
+	for (size_t at = 0; at < words.size; at += strlen(text + at) + 1)
+		VEC_PUSH(&target->command, arena_printf(&target->arena, "%s", text + at));
+}
+
+static struct error *add_running(struct target *target, const struct target_spec *spec, pid_t id)
+{
+	struct proc_status status;
+	pid_t pid = spec->threads != THREADS_REFUSED && proc_status(id, &status) ? status.pid : id;
+	TRY(proc_check_target(pid));
+	add_named(target, spec->threads == THREADS_ALONE ? id : pid);
+	return spec->command ? NULL : await_end_of(target, pid);
+}
+
+struct error *target_open(const struct target_spec *spec, struct target **out)
+{
+	SCOPED(target_drop) struct target *target = NEW(struct target);
+	target->signal_fd = -1;
+	target->ready_fd = epoll_create1(EPOLL_CLOEXEC);
+	TRY(take_signals(target));
+
+	VEC_EACH(id, &spec->pids)
+		TRY(add_running(target, spec, *id));
+	if (spec->pids.count)
+		read_command(target, spec->pids.items[0]);
+	if (spec->command) {
+		struct launch_spec launch = { spec->command, spec->user, spec->environment };
+		TRY(launch_prepare(&launch, &target->launch));
+		TRY(await_end_of(target, launch_pid(target->launch)));
+	}
+	target->from_exec = spec->command && !spec->pids.count && !spec->machine;
+	if (target->from_exec) {
+		add_named(target, launch_pid(target->launch));
+		for (char *const *word = spec->command; *word; word++)
+			VEC_PUSH(&target->command, *word);
+	}
+	*out = TAKE(target);
+	return NULL;
+}
+
+void target_describe(struct target *target, struct run_info *run)
+{
+	struct utsname system;
+	uname(&system);
+	*run = (struct run_info){
+		.cpus = sysconf(_SC_NPROCESSORS_ONLN),
+		.start_date = time(NULL),
+		.kernel_release = arena_printf(&target->arena, "%s", system.release),
+		.command = target->command.items,
+		.command_count = target->command.count,
+		.pids = (const uint32_t *)target->named.items,
+		.pid_count = target->named.count,
+	};
+	if (!target->from_exec)
+		run->flags = target->named.count ? RUN_ATTACHED : RUN_MACHINE;
+}
+
+struct error *target_release(struct target *target)
+{
+	if (target->launch)
+		TRY(launch_release(target->launch));
+	return NULL;
+}
+
+/* True if a signal came. */
+static bool take_news(struct target *target, int timeout_ms)
+{
+	struct epoll_event events[16];
+	bool signalled = false;
+	int count = epoll_wait(target->ready_fd, events, COUNT_OF(events), timeout_ms);
+	for (int i = 0; i < count; i++) {
+		struct signalfd_siginfo info;
+		if (events[i].data.fd != target->signal_fd) {
+			epoll_ctl(target->ready_fd, EPOLL_CTL_DEL, events[i].data.fd, NULL);
+			target->living--;
+		} else if (read(target->signal_fd, &info, sizeof info) == sizeof info) {
+			signalled = target->interrupted = true;
+			target->by_terminal = info.ssi_code == SI_KERNEL;
+		}
+	}
+	return signalled;
+}
+
+bool target_ended(const struct target *target)
+{
+	return target->pid_fds.count && !target->living;
+}
+
+bool target_over(struct target *target)
+{
+	take_news(target, 0);
+	return target->interrupted || target_ended(target);
+}
+
+bool target_await(struct target *target, int timeout_ms)
+{
+	while (target->living && !take_news(target, timeout_ms) && timeout_ms < 0)
+		continue;
+	return !target->living;
+}
+
+void target_drop(struct target **owner)
+{
+	struct target *target = TAKE(*owner);
+	if (!target)
+		return;
+	launch_drop(&target->launch);
+	VEC_EACH(fd, &target->pid_fds)
+		fd_drop(fd);
+	fd_drop(&target->signal_fd);
+	fd_drop(&target->ready_fd);
+	VEC_FREE(&target->pid_fds);
+	VEC_FREE(&target->named);
+	VEC_FREE(&target->followed);
+	VEC_FREE(&target->command);
+	arena_free(&target->arena);
+	free(target);
+}
