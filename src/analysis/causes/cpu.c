@@ -1,0 +1,123 @@
+/* Computing: whatever running no other cause claims. */
+#include "analysis/cause.h"
+
+enum {
+	SAMPLES_LEAST = 10,
+	SPOTS_LISTED = 5,
+	SPOTS_SHOWN = 3
+};
+
+static bool claims(const struct scene *scene, const struct moment *is)
+{
+	(void)scene;
+	return is_running(is);
+}
+
+/* Time in the kernel or in libc belongs to the user's function that asked for it. */
+static const void *key_spot(const struct piece *piece)
+{
+	const void *own = key_own_function(piece);
+	const struct stack *user = stack_user_part(piece->is.stack);
+	return own ? own : user ? user->frame->function : NULL;
+}
+
+/* What really ran: a function, or a system call. */
+static const void *key_leaf(const struct piece *piece)
+{
+	if (piece->is.in_call)
+		return key_call(piece);
+	const struct stack *user = stack_user_part(piece->is.stack);
+	return user ? user->frame->function->name : NULL;
+}
+
+static const char *describe_spot(const struct scene *scene, struct finding *finding,
+				 const struct ranked *spot, const piece_list *among)
+{
+	piece_list pieces = pieces_with(scene, among, key_spot, spot->key);
+	const struct function *function = spot->key;
+	const struct stack *stack = telling_stack(scene, &pieces);
+	ranking leaves = rank(scene, &pieces, key_leaf);
+	const struct ranked *leaf = leaves.count && leaves.items[0].key != function->name &&
+						    leaves.items[0].time >= spot->time / 3
+					    ? &leaves.items[0]
+					    : NULL;
+	const char *place = place_label(scene, stack);
+
+	fact_mark(finding, FACT_ROW, NULL);
+	fact_seconds(finding, "seconds", spot->time);
+	fact_text(finding, "module", function->module->path);
+	if (place)
+		fact_place(finding, "function", stack);
+	else
+		fact_text(finding, "function", function->name);
+	fact_text(finding, leaf && leaf->top->is.in_call ? "call" : "calling", leaf ? leaf->key : NULL);
+	fact_mark(finding, FACT_ROW_END, NULL);
+
+	const char *text =
+		SAY(scene, "%.0f%% (%s) in %s", 100.0 * (double)spot->time / (double)scene->path->wall,
+		    figure_duration(spot->time).text, place ? place : function->name);
+	if (!leaf)
+		return text;
+	return SAY(scene, "%s, %s of that in %s%s", text, figure_duration(leaf->time).text,
+		   leaf->top->is.in_call ? "the system call " : "", (const char *)leaf->key);
+}
+
+static const void *key_unoptimised(const struct piece *piece)
+{
+	const struct function *function = key_own_function(piece);
+	return function && function->flags & FUNCTION_UNOPTIMISED ? text_basename(function->module->path)
+								  : NULL;
+}
+
+static void advise(const struct scene *scene, struct finding *finding, const ranking *spots)
+{
+	ranking unoptimised = rank(scene, &finding->pieces, key_unoptimised);
+	if (unoptimised.count && unoptimised.items[0].time >= finding->time / 4) {
+		fact_text(finding, "unoptimised", unoptimised.items[0].key);
+		finding->advice = SAY(scene, "The hot code in %s was built with -O0; rebuild it with -O2.",
+				      (const char *)unoptimised.items[0].key);
+	} else if (spots->count && spots->items[0].time >= finding->time / 4) {
+		finding->advice = "Call the hottest function less often, or make it cheaper.";
+	} else {
+		finding->advice =
+			"No function stands out: look at the callers for work that can be left out.";
+	}
+	finding->next = next_reading(scene, "report");
+}
+
+static void explain(const struct scene *scene, struct finding *finding)
+{
+	ranking programs = rank(scene, &finding->pieces, key_program);
+	piece_list main_pieces = pieces_with(scene, &finding->pieces, key_program, programs.items[0].key);
+	ranking spots = rank(scene, &main_pieces, key_spot), leaves = rank(scene, &main_pieces, key_leaf);
+
+	finding->summary = SAY(scene, "Computing in %s", list_keys(scene, programs));
+	uint64_t samples = 0;
+	VEC_EACH(piece, &finding->pieces)
+		samples += (*piece)->count;
+	if (samples < SAMPLES_LEAST) {
+		finding->summary = SAY(scene, "%s, too briefly to say at what", finding->summary);
+		fact_text(finding, "process", programs.items[0].key);
+		finding->advice = "Nothing here is slow; give it more work to learn more.";
+		finding->next = SAY(scene, "sonde record -F 20000 %s; sonde report", target_words(scene));
+		return;
+	}
+	finding_locate(scene, finding, &main_pieces);
+	fact_text(finding, "function", leaves.count ? leaves.items[0].key : NULL);
+	fact_mark(finding, FACT_LIST, "hot_spots");
+	for (size_t i = 0; i < MIN(spots.count, SPOTS_LISTED); i++) {
+		if (i && spots.items[i].time < finding->time / 50)
+			break;
+		const char *line = describe_spot(scene, finding, &spots.items[i], &main_pieces);
+		if (i < SPOTS_SHOWN)
+			VEC_PUSH(&finding->details, line);
+	}
+	fact_mark(finding, FACT_LIST_END, NULL);
+	advise(scene, finding, &spots);
+}
+
+const struct cause cause_cpu = {
+	.name = "cpu",
+	.claims = claims,
+	.explain = explain,
+};

@@ -1,0 +1,18 @@
+sources += files(
+  'deadlock.c',
+  'follow.c',
+  'ledger.c',
+  'path.c',
+  'profile.c',
+  'profile_filter.c',
+  'profile_gaps.c',
+  'profile_graph.c',
+  'profile_tree.c',
+  'releasers.c',
+  'spill.c',
+  'timeline.c',
+  'trace.c',
+  'trace_fold.c',
+  'trace_totals.c',
+  'turns.c',
+)

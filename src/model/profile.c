@@ -1,0 +1,216 @@
+#include "model/profile.h"
+
+#include "out/text.h"
+
+struct thread_state {
+	struct profile_key wait;
+	uint64_t since;
+	bool off_cpu;
+	bool ended; /* A thread leaves its CPU once more after its exit, never to return. */
+};
+
+static struct profile_key key_of(const struct profile *profile, const struct event *event)
+{
+	if (!filter_takes_thread(profile->filter, event))
+		return (struct profile_key){ 0 };
+	return (struct profile_key){
+		.stack = event->stack,
+		.comm = event->comm,
+		.pid = event->pid,
+		.tid = event->tid,
+		.cpu = profile->by_cpu ? event->cpu : 0,
+	};
+}
+
+static void note_counter(struct profile *profile, const char *counter)
+{
+	VEC_EACH(known, &profile->counters)
+		if (*known == counter)
+			return;
+	VEC_PUSH(&profile->counters, counter);
+}
+
+static void add_sample(struct profile *profile, const struct event *event)
+{
+	note_counter(profile, event->sample.counter);
+	if (!filter_takes_time(profile->filter, event->time))
+		return;
+	struct profile_key key = key_of(profile, event);
+	key.counter = event->sample.counter;
+	cost_add(map_put(&profile->costs, &key, NULL), (struct cost){ event->sample.period, 1, 0 });
+}
+
+static void end_wait(struct profile *profile, struct thread_state *thread, uint64_t time)
+{
+	if (!thread || !thread->off_cpu)
+		return;
+	thread->off_cpu = false;
+	uint64_t length = filter_overlap(profile->filter, (struct time_range){ thread->since, time });
+	if (length)
+		cost_add(map_put(&profile->costs, &thread->wait, NULL), (struct cost){ length, 1, length });
+}
+
+static void begin_wait(struct profile *profile, const struct event *event)
+{
+	struct thread_state *thread = map_put(&profile->threads, &event->tid, NULL);
+	end_wait(profile, thread, event->time);
+	thread->wait = key_of(profile, event);
+	thread->wait.activity =
+		event->leave.reason == LEAVE_PREEMPTED ? ACTIVITY_PREEMPTED : ACTIVITY_WAITING;
+	thread->since = event->time;
+	thread->off_cpu = event->tid != 0 && !thread->ended; /* Thread 0 is an idle CPU. */
+}
+
+static void set_ended(struct profile *profile, uint32_t tid, uint64_t time, bool ended)
+{
+	struct thread_state *thread = map_put(&profile->threads, &tid, NULL);
+	end_wait(profile, thread, time);
+	thread->ended = ended;
+}
+
+static struct error *accept_event(struct event_sink *sink, const struct event *event)
+{
+	struct profile *profile = CONTAINER_OF(sink, struct profile, sink);
+	switch (event->kind) {
+	case EVENT_SAMPLE:
+		add_sample(profile, event);
+		/* The thread runs, even if its ENTER was lost. */
+		end_wait(profile, map_find(&profile->threads, &event->tid), event->time);
+		break;
+	case EVENT_ENTER:
+		end_wait(profile, map_find(&profile->threads, &event->tid), event->time);
+		break;
+	case EVENT_LEAVE:
+		begin_wait(profile, event);
+		break;
+	case EVENT_EXIT:
+		set_ended(profile, event->tid, event->time, true);
+		break;
+	case EVENT_EXEC:
+		set_ended(profile, event->exec.old_tid, event->time, true);
+		set_ended(profile, event->tid, event->time, false);
+		break;
+	case EVENT_TASK:
+		if (!event->task.found)
+			set_ended(profile, event->tid, event->time, false);
+		break;
+	default:
+		break;
+	}
+	return NULL;
+}
+
+struct profile profile_of(struct recording *rec, const struct profile_filter *filter)
+{
+	return (struct profile){
+		.sink = { accept_event },
+		.rec = rec,
+		.filter = filter,
+		.costs = MAP_OF(struct profile_key, struct cost),
+		.threads = MAP_OF(uint32_t, struct thread_state),
+	};
+}
+
+struct error *profile_load(struct profile *profile)
+{
+	TRY(recording_replay(profile->rec, &profile->sink));
+	MAP_EACH(struct thread_state, thread, &profile->threads)
+		end_wait(profile, thread, recording_health(profile->rec)->end);
+	return NULL;
+}
+
+uint64_t profile_length(const struct profile *profile)
+{
+	return recording_health(profile->rec)->end - recording_run(profile->rec)->start;
+}
+
+void profile_free(struct profile *profile)
+{
+	map_free(&profile->costs);
+	map_free(&profile->threads);
+	VEC_FREE(&profile->counters);
+}
+
+const struct stack *profile_key_level(const struct profile_key *key)
+{
+	if (key->activity == ACTIVITY_RUNNING)
+		return key->stack;
+	STACK_EACH(level, key->stack)
+		if (!frame_in_kernel(level->frame))
+			return level->frame->function->flags & FUNCTION_CUT_MARK ? NULL : level;
+	return NULL;
+}
+
+bool counter_is(const char *counter, const char *wanted)
+{
+	return text_starts(counter, wanted) && strchr(":/", counter[strlen(wanted)]);
+}
+
+static bool is_clock(const char *counter)
+{
+	return counter_is(counter, "cpu-clock") || counter_is(counter, "task-clock");
+}
+
+bool section_is_time(struct section section)
+{
+	return !section.counter || is_clock(section.counter);
+}
+
+bool section_holds(struct section section, const struct profile_key *key)
+{
+	return key->activity == ACTIVITY_RUNNING ? key->counter == section.counter
+						 : section.measure != MEASURE_CPU;
+}
+
+static struct error *no_such_counter(const struct profile *profile, const char *event)
+{
+	SCOPED(buffer_free) struct buffer known = { 0 };
+	VEC_EACH(counter, &profile->counters)
+		buffer_printf(&known, "%s%s", known.size ? ", " : "", *counter);
+	return error_hint(error_new("the recording has no samples of %s", event),
+			  "it has %s; record others with: sonde record -e EVENT",
+			  known.size ? buffer_text(&known) : "none at all");
+}
+
+static struct error *add_wall_section(const struct profile *profile, const char *event,
+				      section_list *sections)
+{
+	struct section wall = { MEASURE_WALL, NULL };
+	VEC_EACH(counter, &profile->counters)
+		if (!wall.counter && is_clock(*counter) && (!event || counter_is(*counter, event)))
+			wall.counter = *counter;
+	if (!wall.counter && profile->counters.count)
+		return error_hint(error_new("wall time needs samples of a clock, not of %s",
+					    event ? event : profile->counters.items[0]),
+				  "record with: sonde record --off-cpu -e cpu-clock");
+	VEC_PUSH(sections, wall);
+	return NULL;
+}
+
+struct error *profile_needs_switches(const struct profile *profile)
+{
+	if (recording_run(profile->rec)->flags & RUN_SWITCHES)
+		return NULL;
+	return error_hint(error_new("the recording does not hold the time spent off the CPU"),
+			  "record with: sonde record --off-cpu");
+}
+
+struct error *profile_sections(const struct profile *profile, enum measure measure, const char *event,
+			       section_list *sections)
+{
+	if (measure != MEASURE_CPU)
+		TRY(profile_needs_switches(profile));
+	if (measure == MEASURE_WALL)
+		return add_wall_section(profile, event, sections);
+
+	size_t before = sections->count;
+	VEC_EACH(counter, &profile->counters)
+		if (measure == MEASURE_CPU && (!event || counter_is(*counter, event)))
+			VEC_PUSH(sections, { measure, *counter });
+	if (sections->count > before)
+		return NULL;
+	if (measure == MEASURE_CPU && event)
+		return no_such_counter(profile, event);
+	VEC_PUSH(sections, { measure, NULL });
+	return NULL;
+}
