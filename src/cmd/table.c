@@ -1,0 +1,37 @@
+/* Every command and alias, in the order of the help. */
+#include "cmd/command.h"
+
+extern const struct command why_command;
+extern const struct command record_command;
+extern const struct command report_command;
+extern const struct command script_command;
+extern const struct command flame_command;
+extern const struct command trace_command;
+extern const struct command doctor_command;
+
+extern const struct alias perf_record_alias;
+extern const struct alias perf_report_alias;
+extern const struct alias perf_script_alias;
+extern const struct alias perf_trace_alias;
+extern const struct alias strace_alias;
+
+// clang-format off
+const struct command *const commands[] = {
+	&why_command,
+	&record_command,
+	&report_command,
+	&script_command,
+	&flame_command,
+	&trace_command,
+	&doctor_command,
+	NULL,
+};
+
+const struct alias *const aliases[] = {
+	&perf_record_alias,
+	&perf_report_alias,
+	&perf_script_alias,
+	&perf_trace_alias,
+	&strace_alias,
+	NULL,
+};
