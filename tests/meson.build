@@ -1,0 +1,2 @@
+subdir('scenario')
+subdir('unit')

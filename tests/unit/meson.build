@@ -1,0 +1,31 @@
+# Each name is a cmocka program, tests/unit/NAME.c, built as test-NAME.
+unit_tests = [
+  'base',
+  'command',
+  'out',
+  'recording',
+  'unwind-cache',
+  'unwind-table',
+  'unwind-walk',
+  'os',
+  'perf-records',
+  'perf-source',
+  'profile',
+  'ptrace',
+  'source',
+  'spool',
+  'sym-debug',
+  'sym-image',
+  'sym-runtime',
+  'sym-symbols',
+  'syscall-print',
+  'syscall-rows',
+  'trace-view',
+  'why',
+]
+
+cmocka = dependency('cmocka', required: false)
+foreach name : cmocka.found() ? unit_tests : []
+  test(name, executable('test-' + name, name + '.c', link_with: core, include_directories: headers,
+    dependencies: libraries + [cmocka, scenario], build_by_default: false))
+endforeach
