@@ -2,6 +2,7 @@
 unit_tests = [
   'base',
   'command',
+  'disassemble',
   'out',
   'recording',
   'unwind-cache',
