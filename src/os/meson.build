@@ -5,6 +5,7 @@ sources += files(
   'descriptor.c',
   'family.c',
   'launch.c',
+  'perf_event.c',
   'proc.c',
   'program.c',
   'sockets.c',

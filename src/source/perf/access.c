@@ -1,7 +1,6 @@
 #include "source/perf/access.h"
 
 #include <errno.h>
-#include <sys/syscall.h>
 #include <time.h>
 
 #include "os/proc.h"
@@ -26,16 +25,6 @@ struct perf_event_attr perf_base_attr(void)
 		.use_clockid = 1,
 		.clockid = CLOCK_MONOTONIC,
 	};
-}
-
-int perf_open(const struct perf_event_attr *attr, pid_t tid, int cpu)
-{
-	for (;;) {
-		struct perf_event_attr copy = *attr; /* The kernel writes to it on E2BIG. */
-		int fd = (int)syscall(SYS_perf_event_open, &copy, tid, cpu, -1, PERF_FLAG_FD_CLOEXEC);
-		if (fd >= 0 || errno != EMFILE || !proc_raise_descriptor_limit())
-			return fd;
-	}
 }
 
 long perf_paranoid_level(void)

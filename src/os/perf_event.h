@@ -1,0 +1,13 @@
+/* The perf_event_open call. */
+#pragma once
+
+#include <linux/perf_event.h>
+#include <sys/types.h>
+
+enum {
+	PERF_SELF = 0,
+	PERF_ANY = -1, /* Thread or CPU. */
+};
+
+/* A descriptor, or -1 with errno set. Raises the limit on descriptors if that is in the way. */
+int perf_open(const struct perf_event_attr *attr, pid_t tid, int cpu);

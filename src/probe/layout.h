@@ -1,0 +1,39 @@
+/* The fields of a tracepoint's or a probe's record, from the text of its format file. */
+#pragma once
+
+#include "base/buffer.h"
+#include "base/vec.h"
+
+enum field_place {
+	PLACE_FIXED,    /* `size` bytes at `offset`. */
+	PLACE_DYNAMIC,  /* __data_loc: there, 16 bits of offset in the record and then 16 bits of size. */
+	PLACE_RELATIVE, /* __rel_loc: the same, with the offset counted from the end of those 32 bits. */
+};
+
+struct layout_field {
+	const char *name;
+	const char *type; /* As in the file: "const char *", "char[16]", "__data_loc char[]". */
+	uint32_t offset, size;
+	uint32_t element_size; /* Of an array; otherwise 0. */
+	enum field_place place;
+	bool is_signed, is_pointer;
+	bool is_string; /* An array of char. */
+	bool is_common; /* common_pid and the others that begin every record. */
+};
+
+struct layout {
+	VEC(struct layout_field) fields;
+	struct tep_handle *parser;
+	struct tep_event *event;
+};
+
+/* `name` is "system:event". */
+struct error *layout_parse(const char *name, const char *format, struct layout **out);
+/* That of a tracepoint of the running kernel. */
+struct error *layout_of_tracepoint(const char *name, struct layout **out);
+void layout_drop(struct layout **owner);
+
+/* Or NULL. */
+const struct layout_field *layout_find(const struct layout *layout, const char *name);
+/* A field's bytes, which for a dynamic array are its elements. Empty if they are not within `record`. */
+struct bytes layout_bytes(const struct layout_field *field, struct bytes record);
