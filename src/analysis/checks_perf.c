@@ -5,35 +5,37 @@
 #include "analysis/checks.h"
 #include "os/proc.h"
 #include "out/text.h"
-#include "source/perf/counter.h"
+#include "source/perf/counter_family.h"
 #include "source/perf/ring.h"
-
-#define PMU_FOLDER "/sys/bus/event_source/devices"
 
 enum {
 	TRIAL_HZ = 99
 };
 
-static struct error *try_counter(const char *name, struct counter *counter)
+/* `hardware` may be NULL. It tells whether a hardware counter was not replaced by a clock. */
+static struct error *try_counter(const char *name, bool *hardware)
 {
 	SCOPED(buffer_free) struct buffer notes = { 0 };
-	TRY(counter_parse(name, counter));
+	SCOPED(counters_free) struct counters parsed = { 0 };
+	TRY(counters_parse(&(text_list){ &name, 1, 1 }, &parsed));
+	struct counter *counter = parsed.each.items;
 	counter->hz = TRIAL_HZ;
-	return counter_settle(counter, &notes);
+	TRY(counter_settle(counter, &notes));
+	if (hardware)
+		*hardware = counter->type == PERF_TYPE_HARDWARE;
+	return NULL;
 }
 
 struct error *check_sampling(struct buffer *detail)
 {
-	struct counter counter;
-	TRY(try_counter("cpu-clock:u", &counter));
+	TRY(try_counter("cpu-clock:u", NULL));
 	buffer_printf(detail, "allowed; kernel.perf_event_paranoid is %ld", perf_paranoid_level());
 	return NULL;
 }
 
 struct error *check_kernel_sampling(struct buffer *detail)
 {
-	struct counter counter;
-	TRY(try_counter("cpu-clock:k", &counter));
+	TRY(try_counter("cpu-clock:k", NULL));
 	buffer_printf(detail, "allowed");
 	return NULL;
 }
@@ -41,12 +43,11 @@ struct error *check_kernel_sampling(struct buffer *detail)
 /* This one follows the kernel's rule instead of trying, as a trial would reach beyond sonde. */
 struct error *check_machine_sampling(struct buffer *detail)
 {
-	struct counter counter;
-	bool privileged = !error_ignore(try_counter("cpu-clock:k", &counter)) &&
+	bool privileged = !error_ignore(try_counter("cpu-clock:k", NULL)) &&
 			  (has_capability(CAP_PERFMON) || has_capability(CAP_SYS_ADMIN));
 	if (!privileged && perf_paranoid_level() > 0)
 		return perf_refusal(EACCES, PERF_ANY);
-	TRY(try_counter("cpu-clock:u", &counter));
+	TRY(try_counter("cpu-clock:u", NULL));
 	buffer_printf(detail, "allowed by %s",
 		      privileged ? "sonde's capabilities" : "kernel.perf_event_paranoid");
 	return NULL;
@@ -54,9 +55,9 @@ struct error *check_machine_sampling(struct buffer *detail)
 
 struct error *check_counters(struct buffer *detail)
 {
-	struct counter counter;
-	TRY(try_counter("cycles:u", &counter));
-	if (!text_starts(counter.name, "cycles"))
+	bool hardware = false;
+	TRY(try_counter("cycles:u", &hardware));
+	if (!hardware)
 		return error_hint(error_new("this machine has none, so record uses the CPU clock"),
 				  "in a virtual machine, have the host pass its PMU through");
 	buffer_printf(detail, "cycles can be sampled");

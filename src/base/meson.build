@@ -5,5 +5,6 @@ sources += files(
   'cursor.c',
   'error.c',
   'map.c',
+  'nearest.c',
   'strpool.c',
 )

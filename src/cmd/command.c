@@ -47,7 +47,8 @@ static const struct alias_flag *find_alias_flag(const struct alias *alias, struc
 static struct error *set(struct parser *p, const struct option_desc *option, const char *value)
 {
 	p->given[option - p->command->options] = true;
-	return option_set(option, p->args, arena_printf(&p->arena, "%s", value));
+	return option_set(option, p->args,
+			  arena_printf(&p->arena, "%s%s", option->prefix ? option->prefix : "", value));
 }
 
 /* Applies one flag. `*attached` is the rest of its word, or NULL; it is set to NULL if it was the value. */

@@ -28,6 +28,7 @@ struct option_desc {
 	const char *meta;    /* The value's name in the help. */
 	const char *preset;  /* The value if the option is absent. */
 	const char *implied; /* The value if it is given bare; it then takes one only as --name=V or -xV. */
+	const char *prefix;  /* Put before the value, so that options that share a list keep their order. */
 	const char *help;
 };
 

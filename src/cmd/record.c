@@ -60,7 +60,7 @@ static const struct option_desc record_options[] = {
 	  .help = "Watch the whole machine" },
 	{ 'o', "output", OPT_TEXT(struct record_args, output), .meta = "FILE", .preset = "sonde.data",
 	  .help = "Write the recording to FILE, and keep the previous one as FILE.old" },
-	{ 'e', "event", OPT_LIST(struct record_args, events), .meta = "EVENT,...",
+	{ 'e', "event", OPT_TEXTS(struct record_args, events), .meta = "EVENT,...",
 	  .help = "What to sample: cycles, cpu-clock, page-faults, cache-misses and so on, with :u or :k "
 		  "(default: cycles where there are hardware counters, otherwise cpu-clock)" },
 	{ 'F', "freq", OPT_UINT(struct record_args, hz), .meta = "HZ", .preset = "999",

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "cmd/command.h"
+#include "source/perf/counter.h"
 #include "source/session.h"
 
 struct watching_args {
@@ -25,6 +26,11 @@ struct watching_args {
 	  .help = "Run the command as USER" },                                                         \
 	{ 0, "duration", OPT_DURATION(args, watching.duration), .meta = "SECONDS",                     \
 	  .help = "Stop after this long: a started command is ended, an attached one goes on" }
+
+/* Follows an -e that is declared as OPT_TEXTS(args, events). */
+#define FILTER_OPTION(args)                                                                            \
+	{ 0, "filter", OPT_TEXTS(args, events), .meta = "CONDITION", .prefix = COUNTER_FILTER_PREFIX,  \
+	  .help = "Keep only those hits of the tracepoints in the -e before it whose fields meet CONDITION" }
 // clang-format on
 
 struct watching {

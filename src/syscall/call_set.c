@@ -5,12 +5,12 @@
 #include <stdlib.h>
 
 #include "base/alloc.h"
+#include "base/nearest.h"
 #include "rec/event.h"
 #include "syscall/row.h"
 #include "syscall/table.h"
 
 enum {
-	NAME_LENGTH_MAX = 32,
 	TYPOS_MAX = 2,
 };
 
@@ -66,23 +66,6 @@ static bool add_matches(const struct term *term, struct call_set *set)
 			if (term_matches(term, compat ? number | CALL_COMPAT : number))
 				any = set->has[compat][number] = true;
 	return any;
-}
-
-static size_t edit_distance(const char *typed, const char *name)
-{
-	size_t row[NAME_LENGTH_MAX + 1], length = strnlen(name, NAME_LENGTH_MAX);
-	for (size_t j = 0; j <= length; j++)
-		row[j] = j;
-	for (; *typed; typed++) {
-		size_t diagonal = row[0]++;
-		for (size_t j = 1; j <= length; j++) {
-			size_t replaced = diagonal + (*typed != name[j - 1]);
-			diagonal = row[j];
-			size_t skipped = 1 + MIN(row[j], row[j - 1]);
-			row[j] = MIN(replaced, skipped);
-		}
-	}
-	return row[length];
 }
 
 static struct error *unknown_name(const char *typed)

@@ -3,6 +3,7 @@ unit_tests = [
   'base',
   'command',
   'disassemble',
+  'counter',
   'out',
   'recording',
   'unwind-cache',

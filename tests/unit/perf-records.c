@@ -59,7 +59,8 @@ static int set_up(void **state)
 	t.counters = MAP_OF(uint64_t, struct counter *);
 	*(struct counter **)map_put(&t.counters, &(uint64_t){ ID }, NULL) = &t.counter;
 	t.decoder = (struct decoder){ .sink = &sink, .counters = &t.counters, .cpu = 9, .tasks = true };
-	return error_ignore(counter_parse("faults:u", &t.counter));
+	t.counter = (struct counter){ .name = "page-faults:u" };
+	return 0;
 }
 
 static int tear_down(void **state)

@@ -190,24 +190,6 @@ static void a_high_rate_is_lowered_and_a_low_descriptor_limit_raised(void **stat
 	assert_non_null(strstr(buffer_text(&target.notes), "the rate was lowered"));
 }
 
-static void counter_names_are_parsed(void **state)
-{
-	(void)state;
-	struct counter counter;
-	assert_null(counter_parse("cpu-cycles:pku", &counter));
-	assert_string_equal(counter.name, "cycles:ukp");
-	assert_null(counter_parse("cs:k", &counter));
-	struct perf_event_attr attr = counter_attr(&counter);
-	assert_int_equal(attr.config, PERF_COUNT_SW_CONTEXT_SWITCHES);
-	assert_true(attr.exclude_user && !attr.exclude_kernel);
-
-	const char *bad[] = { "", ":u", "cycle", "cycles:x", "sched:sched_switch" };
-	for (size_t i = 0; i < COUNT_OF(bad); i++) {
-		SCOPED(error_drop) struct error *err = counter_parse(bad[i], &counter);
-		assert_true(err && err->usage && err->hint);
-	}
-}
-
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -215,7 +197,6 @@ int main(void)
 		cmocka_unit_test(samples_that_do_not_fit_are_counted),
 		cmocka_unit_test(an_ended_target_does_not_keep_the_descriptor_ready),
 		cmocka_unit_test(a_high_rate_is_lowered_and_a_low_descriptor_limit_raised),
-		cmocka_unit_test(counter_names_are_parsed),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -25,6 +25,7 @@ enum {
 struct perf_source {
 	struct source source;
 	struct perf_config config; /* With its own `pids`, and no `counters`. */
+	struct counters parsed;    /* Owns the texts in `counters`. */
 	struct counter counters[PERF_COUNTERS_MAX];
 	size_t counter_count;
 	struct taps taps;
@@ -42,12 +43,14 @@ static bool copies_stacks(const struct perf_source *perf)
 	return perf->config.sample_program < 0;
 }
 
-static struct error *add_counter(struct perf_source *perf, const char *name)
+static struct error *add_counter(struct perf_source *perf, const struct counter *parsed)
 {
 	struct counter *counter = &perf->counters[perf->counter_count];
-	TRY(counter_parse(name, counter));
-	counter->hz = perf->config.hz;
-	counter->period = perf->config.period;
+	*counter = *parsed;
+	if (!counter->hz && !counter->period) { /* Its own terms come first. */
+		counter->hz = perf->config.hz;
+		counter->period = perf->config.period;
+	}
 	TRY(counter_settle(counter, &perf->notes));
 	for (const struct counter *other = perf->counters; other < counter; other++)
 		if (strcmp(other->name, counter->name) == 0)
@@ -58,13 +61,15 @@ static struct error *add_counter(struct perf_source *perf, const char *name)
 
 static struct error *choose_counters(struct perf_source *perf, const text_list *names)
 {
-	if (names->count > PERF_COUNTERS_MAX)
+	const text_list usual = { (const char *[]){ "cycles" }, 1, 1 };
+	TRY(counters_parse(names->count ? names : &usual, &perf->parsed));
+	if (perf->parsed.each.count > PERF_COUNTERS_MAX)
 		return error_usage("at most %d events can be sampled at once", PERF_COUNTERS_MAX);
 	if (perf->config.period > INT64_MAX)
 		return error_usage("the sampling period is too large");
-	VEC_EACH(name, names)
-		TRY(add_counter(perf, *name));
-	return names->count ? NULL : add_counter(perf, "cycles");
+	VEC_EACH(counter, &perf->parsed.each)
+		TRY(add_counter(perf, counter));
+	return NULL;
 }
 
 static struct ring_plan plan_rings(const struct perf_source *perf)
@@ -134,7 +139,7 @@ static void add_samplers(struct perf_source *perf)
 			.per_cpu = samples_cpus(perf, &perf->counters[i]),
 		};
 		/* Some PMUs refuse the flag. The idle task's samples are then dropped later. */
-		channel.attr.exclude_idle = channel.attr.type == PERF_TYPE_SOFTWARE;
+		channel.attr.exclude_idle |= channel.attr.type == PERF_TYPE_SOFTWARE;
 		if (stack_copy)
 			decode_ask_for_stacks(&channel.attr, stack_copy);
 		else if (channel.attr.precise_ip) /* Otherwise the kernel denies it bpf_get_stack. */
@@ -267,6 +272,7 @@ static void perf_close(struct source *source)
 	VEC_FREE(&perf->taps.channels);
 	VEC_FREE(&perf->decoders);
 	VEC_FREE(&perf->config.pids);
+	counters_free(&perf->parsed);
 	buffer_free(&perf->notes);
 	free(perf);
 }

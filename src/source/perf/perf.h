@@ -14,7 +14,7 @@ struct perf_config {
 	pid_list pids;
 	/* The one process is a started command that has not called exec yet; events begin at the exec. */
 	bool from_exec;
-	/* As typed after -e, one name each. Empty: cycles where they can be counted, otherwise cpu-clock. */
+	/* As typed after -e. Empty: cycles where they can be counted, otherwise cpu-clock. */
 	text_list counters;
 	uint32_t hz; /* Used if `period` is 0. */
 	uint64_t period;

@@ -27,8 +27,10 @@ static struct error *open_tap(struct taps *taps, const struct channel *channel, 
 	uint64_t id = 0;
 	if (ioctl(fd, PERF_EVENT_IOC_SET_OUTPUT, ring->fd) != 0 || ioctl(fd, PERF_EVENT_IOC_ID, &id) != 0)
 		return error_errno(errno, "cannot connect a perf event to its buffer");
-	if (channel->counter)
+	if (channel->counter) {
 		*(struct counter **)map_put(&taps->counters, &id, NULL) = channel->counter;
+		TRY(counter_apply_filter(channel->counter, fd));
+	}
 	return channel->program < 0 ? NULL : attach_program(VEC_LAST(&taps->open));
 }
 
