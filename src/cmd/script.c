@@ -11,7 +11,8 @@ struct script_args {
 static const struct option_desc options[] = {
 	READING_OPTIONS(struct script_args),
 	{ 'F', "fields", OPT_LIST(struct script_args, fields), .meta = "FIELD,...",
-	  .help = "Print these: comm, pid, tid, cpu, time, period, event, ip, sym, symoff, dso, srcline. "
+	  .help = "Print these: comm, pid, tid, cpu, time, period, event, ip, sym, symoff, dso, srcline, "
+		  "trace. "
 		  "+FIELD and -FIELD change the usual set" },
 	{ 0, "ns", OPT_FLAG(struct script_args, script.nanoseconds),
 	  .help = "Print times to the nanosecond" },

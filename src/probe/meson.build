@@ -1,6 +1,7 @@
 libraries += dependency('libtraceevent', include_type: 'system')
 sources += files(
   'attach.c',
+  'hits.c',
   'layout.c',
   'tracefs.c',
 )

@@ -198,6 +198,10 @@ static bool complete(const struct event *event)
 		return event->loss.what;
 	case EVENT_SAMPLE:
 		return event->sample.counter;
+	case EVENT_FORMAT:
+		return event->format.counter;
+	case EVENT_KERNEL_NAME:
+		return event->kernel_name.function;
 	case EVENT_LEAVE:
 		return event->leave.reason <= LEAVE_STOPPED;
 	case EVENT_HOLDER:

@@ -25,7 +25,9 @@ enum event_kind {
 	EVENT_SIGNAL,        /* A signal is being delivered. */
 	EVENT_STOP,          /* A signal has stopped the thread. */
 	EVENT_FAULT,         /* A page fault in user code. */
-	EVENT_TICK, /* Time has passed. Views act on it and not on the clock, so a replay is exact. */
+	EVENT_TICK,        /* Time has passed. Views act on it and not on the clock, so a replay is exact. */
+	EVENT_FORMAT,      /* How to read the records of a tracepoint or a probe. Precedes its samples. */
+	EVENT_KERNEL_NAME, /* The function at an address that is in such a record. */
 
 	/* These keep the tracker's picture of a process true. They are not stored. */
 	EVENT_MAP = 64,
@@ -128,7 +130,18 @@ struct event {
 			uint64_t period;     /* The sample's weight; nanoseconds for a clock. */
 			/* With RUN_CALLS, what the thread did since its previous sample. */
 			uint32_t calls, faults;
+			struct bytes record; /* Of a tracepoint or a probe; otherwise empty. */
 		} sample;
+		struct {
+			const char *counter;
+			struct bytes text;    /* Its format file. */
+			struct bytes strings; /* tracefs's printk_formats, if a field may point to one. */
+			bool stacks;          /* Its samples have callers. */
+		} format;
+		struct {
+			uint64_t address, offset;
+			const char *function;
+		} kernel_name;
 		struct {
 			uint32_t parent_pid, parent_tid;
 			bool found; /* It existed before; the parent is then its process's parent. */

@@ -19,7 +19,7 @@ static const struct field *const rows[] = {
 	[EVENT_NOTE] = ROW(FIELD(note.text)),
 	[EVENT_LOSS] = ROW(FIELD(loss.what), FIELD(loss.count)),
 	[EVENT_SAMPLE] = ROW(FIELD(sample.counter), FIELD(sample.period), FIELD(call), FIELD(sample.calls),
-			     FIELD(sample.faults)),
+			     FIELD(sample.faults), FIELD(sample.record)),
 	[EVENT_TASK] = ROW(FIELD(task.parent_pid), FIELD(task.parent_tid), FIELD(task.found)),
 	[EVENT_EXEC] = ROW(FIELD(exec.old_tid)),
 	[EVENT_EXIT] = ROW(FIELD(exit.wait_status)),
@@ -44,6 +44,10 @@ static const struct field *const rows[] = {
 	[EVENT_FAULT] = ROW(FIELD(fault.pc), FIELD(fault.address), FIELD(fault.major), FIELD(fault.path),
 			    FIELD(fault.offset)),
 	[EVENT_TICK] = ROW({ FIELD_END, 0 }),
+	[EVENT_FORMAT] =
+		ROW(FIELD(format.counter), FIELD(format.text), FIELD(format.strings), FIELD(format.stacks)),
+	[EVENT_KERNEL_NAME] =
+		ROW(FIELD(kernel_name.address), FIELD(kernel_name.offset), FIELD(kernel_name.function)),
 };
 
 const struct field *event_fields(uint64_t kind)

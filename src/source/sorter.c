@@ -35,9 +35,14 @@ static size_t list_parts(struct event *event, struct capture *capture, struct pa
 	if (event->kind == EVENT_MAP)
 		return add_text(parts, count, &event->map.path);
 	for (const struct field *field = event_fields(event->kind); field && field->type != FIELD_END;
-	     field++)
+	     field++) {
+		void *member = (char *)event + field->offset;
+		struct bytes *bytes = member;
 		if (field->type == FIELD_TEXT)
-			count = add_text(parts, count, (const char **)((char *)event + field->offset));
+			count = add_text(parts, count, member);
+		else if (field->type == FIELD_BYTES)
+			parts[count++] = (struct part){ (const void **)&bytes->data, bytes->size };
+	}
 	return count;
 }
 

@@ -7,15 +7,26 @@
 #include "base/clock.h"
 #include "out/text.h"
 
-static const char *const script_field_names[] = { "comm",  "pid", "tid", "cpu",    "time", "period",
-						  "event", "ip",  "sym", "symoff", "dso",  "srcline" };
+static const char *const script_field_names[] = { "comm",   "pid",     "tid",  "cpu", "time",
+						  "period", "event",   "ip",   "sym", "symoff",
+						  "dso",    "srcline", "trace" };
+
+enum form {
+	FORM_SAMPLE,
+	FORM_HIT,
+	FORM_BARE_HIT,
+	FORM_COUNT
+};
 
 struct printer {
 	struct event_sink sink;
 	FILE *out;
-	const struct script *script;
+	const struct script *script; /* The one of `forms` that suits the current event. */
+	struct script forms[FORM_COUNT];
 	struct profile *profile;
-	VEC(const char *) frame_texts; /* By frame id; each is made once. */
+	VEC(const char *) frame_texts[FORM_COUNT]; /* By frame id; each is made once. */
+	struct hit_reader hits;
+	struct buffer hit_text;
 	uint64_t printed;
 	struct arena arena;
 };
@@ -51,6 +62,10 @@ struct error *script_choose_fields(struct script *script, const text_list *items
 		*set |= field_named(name);
 	}
 	script->fields = ((listed ? listed : usual) | added) & ~removed;
+	usual = (usual | SCRIPT_CPU | SCRIPT_TRACE) & ~SCRIPT_PERIOD;
+	script->hit_fields = ((listed ? listed : usual) | added) & ~removed;
+	usual &= ~(SCRIPT_IP | SCRIPT_SYM | SCRIPT_SYMOFF | SCRIPT_DSO);
+	script->bare_hit_fields = ((listed ? listed : usual) | added) & ~removed;
 	return NULL;
 }
 
@@ -83,9 +98,10 @@ static void word_frame(struct buffer *into, unsigned fields, const struct frame 
 
 static const char *frame_text(struct printer *p, const struct frame *frame)
 {
-	while (p->frame_texts.count <= frame->id)
-		VEC_PUSH(&p->frame_texts, NULL);
-	const char **text = &p->frame_texts.items[frame->id];
+	__auto_type texts = &p->frame_texts[p->script - p->forms];
+	while (texts->count <= frame->id)
+		VEC_PUSH(texts, NULL);
+	const char **text = &texts->items[frame->id];
 	if (!*text) {
 		SCOPED(buffer_free) struct buffer line = { 0 };
 		buffer_put(&line, p->script->hide_stacks ? " " : "\t", 1);
@@ -149,8 +165,15 @@ static void put_sample(struct printer *p, const struct event *event)
 	if (p->script->fields & SCRIPT_PERIOD)
 		fprintf(p->out, "%10" PRIu64 " ", event->sample.period);
 	if (p->script->fields & SCRIPT_EVENT) {
+		size_t width = text_width(event->sample.counter);
+		fprintf(p->out, "%*s", (int)(MAX(p->hits.name_width, width) - width), "");
 		text_put(p->out, event->sample.counter);
 		fputs(": ", p->out);
+	}
+	if (p->script->fields & SCRIPT_TRACE && event_is_hit(event)) {
+		p->hit_text.size = 0;
+		hit_word(&p->hits, event, &p->hit_text);
+		fputs(buffer_text(&p->hit_text), p->out);
 	}
 	if (p->script->fields & SCRIPT_IP)
 		put_stack(p, event->stack);
@@ -205,15 +228,24 @@ static bool is_wanted(const struct printer *p, const struct event *event)
 	       filter_takes_thread(filter, event) && runs_wanted_code(filter, event->stack);
 }
 
+static enum form form_of(struct printer *p, const struct event *event)
+{
+	if (!event_is_hit(event))
+		return FORM_SAMPLE;
+	return hit_kind_of(&p->hits, event)->stacks ? FORM_HIT : FORM_BARE_HIT;
+}
+
 static struct error *accept_event(struct event_sink *sink, const struct event *event)
 {
 	struct printer *p = CONTAINER_OF(sink, struct printer, sink);
 	TRY(p->profile->sink.accept(&p->profile->sink, event));
+	hit_reader_observe(&p->hits, event);
+	p->script = &p->forms[form_of(p, event)];
 	if (!is_wanted(p, event))
 		return NULL;
 	p->printed++;
 	if (p->script->json)
-		script_put_json(p->out, p->script, event);
+		script_put_json(p->out, p->script, &p->hits, event);
 	else if (event->kind == EVENT_SAMPLE)
 		put_sample(p, event);
 	else if (event->kind == EVENT_LOSS)
@@ -225,10 +257,17 @@ static struct error *accept_event(struct event_sink *sink, const struct event *e
 
 struct error *script_write(FILE *out, const struct script *script, struct profile *profile, uint64_t *printed)
 {
-	struct printer p = { .sink = { accept_event }, .out = out, .script = script, .profile = profile };
+	struct printer p = { .sink = { accept_event }, .out = out, .profile = profile };
+	p.forms[FORM_SAMPLE] = p.forms[FORM_HIT] = p.forms[FORM_BARE_HIT] = *script;
+	p.forms[FORM_HIT].fields = script->hide_stacks ? script->bare_hit_fields : script->hit_fields;
+	p.forms[FORM_BARE_HIT].fields = script->bare_hit_fields;
+	p.forms[FORM_BARE_HIT].hide_stacks = true;
 	struct error *err = recording_replay(profile->rec, &p.sink);
 	*printed = p.printed;
-	VEC_FREE(&p.frame_texts);
+	for (size_t i = 0; i < FORM_COUNT; i++)
+		VEC_FREE(&p.frame_texts[i]);
+	hit_reader_free(&p.hits);
+	buffer_free(&p.hit_text);
 	arena_free(&p.arena);
 	return err;
 }

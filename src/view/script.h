@@ -3,6 +3,7 @@
 
 #include "model/profile.h"
 #include "out/json.h"
+#include "probe/hits.h"
 
 /* In the order of `script_field_names`. */
 enum script_field {
@@ -18,12 +19,14 @@ enum script_field {
 	SCRIPT_SYMOFF = 1 << 9,
 	SCRIPT_DSO = 1 << 10,
 	SCRIPT_SRCLINE = 1 << 11,
+	SCRIPT_TRACE = 1 << 12,
 };
 
 struct script {
-	unsigned fields;    /* enum script_field */
-	const char *event;  /* The only counter to show, or NULL. */
-	uint64_t max_depth; /* 0 for no limit. */
+	unsigned fields;                      /* enum script_field */
+	unsigned hit_fields, bare_hit_fields; /* For tracepoints and probes, with callers and without. */
+	const char *event;                    /* The only counter to show, or NULL. */
+	uint64_t max_depth;                   /* 0 for no limit. */
 	bool json, nanoseconds, hide_stacks, hide_inlined, switches;
 	bool lost_as_records; /* Otherwise a loss is a comment, which every parser skips. */
 };
@@ -33,7 +36,8 @@ struct error *script_choose_fields(struct script *script, const text_list *items
 /* Replays the profile's recording, and fills the profile on the way. Fails only if `out` does. */
 struct error *script_write(FILE *out, const struct script *script, struct profile *profile,
 			   uint64_t *printed);
-void script_put_json(FILE *out, const struct script *script, const struct event *event);
+void script_put_json(FILE *out, const struct script *script, struct hit_reader *hits,
+		     const struct event *event);
 
 /* Whether to print the next frame of a stack. `*shown` counts those that were. */
 static inline bool script_shows(const struct script *script, const struct stack *level, uint64_t *shown)

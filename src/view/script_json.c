@@ -40,7 +40,8 @@ static void put_thread(struct json *json, const struct event *event)
 	json_uint(json, "cpu", event->cpu);
 }
 
-void script_put_json(FILE *out, const struct script *script, const struct event *event)
+void script_put_json(FILE *out, const struct script *script, struct hit_reader *hits,
+		     const struct event *event)
 {
 	static const char *const types[] = { [EVENT_SAMPLE] = "sample",
 					     [EVENT_LOSS] = "loss",
@@ -61,6 +62,8 @@ void script_put_json(FILE *out, const struct script *script, const struct event 
 		json_string(&json, "event", event->sample.counter);
 		json_uint(&json, "period", event->sample.period);
 	}
+	if (event_is_hit(event))
+		hit_put_json(hits, event, &json);
 	if (event->kind == EVENT_LEAVE)
 		json_bool(&json, "preempted", event->leave.reason == LEAVE_PREEMPTED);
 	if (event->kind == EVENT_SAMPLE || event->kind == EVENT_LEAVE)
