@@ -28,6 +28,9 @@ enum unwind_outcome {
 	UNWIND_MORE,
 };
 
+/* For a register whose value is unknown: nothing can be read near this address. */
+#define UNWIND_LOST (1ULL << 63)
+
 struct unwind_regs {
 	__u64 pc;
 	__u64 r[UNWIND_REGS];

@@ -10,8 +10,6 @@
 #include "abi/unwind.h"
 
 #define UNWIND_INLINE static inline __attribute__((always_inline))
-/* For a register whose value is unknown: nothing can be read near this address. */
-#define UNWIND_LOST (1ULL << 63)
 
 UNWIND_INLINE enum unwind_outcome unwind_signal_frame(struct unwind_regs *regs, struct unwind_memory *memory)
 {

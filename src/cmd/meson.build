@@ -9,6 +9,7 @@ sources += files(
   'report.c',
   'report_spec.c',
   'script.c',
+  'stack.c',
   'table.c',
   'trace.c',
   'trace_perf.c',

@@ -7,6 +7,7 @@ extern const struct command report_command;
 extern const struct command script_command;
 extern const struct command flame_command;
 extern const struct command trace_command;
+extern const struct command stack_command;
 extern const struct command doctor_command;
 
 extern const struct alias perf_record_alias;
@@ -23,6 +24,7 @@ const struct command *const commands[] = {
 	&script_command,
 	&flame_command,
 	&trace_command,
+	&stack_command,
 	&doctor_command,
 	NULL,
 };

@@ -127,6 +127,8 @@ bool proc_status(pid_t tid, struct proc_status *out)
 		.inner_tid = (pid_t)status_number(status, "\nNSpid:"),
 		.uid = strtoul(status_field(status, "\nUid:"), NULL, 10),
 		.threads = status_number(status, "\nThreads:"),
+		.switches = status_number(status, "\nvoluntary_ctxt_switches:") +
+			    status_number(status, "\nnonvoluntary_ctxt_switches:"),
 		.caught = status_signals(status, "\nSigCgt:"),
 	};
 	status_name(status, out->comm, sizeof out->comm);
@@ -144,6 +146,28 @@ bool proc_heeds_signal(pid_t tid)
 	uint64_t ignored = status_signals(status, "\nSigIgn:") |
 			   (ignored_by_default & ~status_signals(status, "\nSigCgt:"));
 	return pending & ~ignored & ~status_signals(status, "\nSigBlk:");
+}
+
+void proc_command(pid_t pid, struct arena *arena, text_list *words)
+{
+	SCOPED(buffer_free) struct buffer line = { 0 };
+	if (error_ignore(file_read(&line, "/proc/%d/cmdline", pid)))
+		return;
+	const char *text = buffer_text(&line);
+	/* A program that sets its own title pads it with NULs. */
+	while (line.size && !text[line.size - 1])
+		line.size--;
+	for (size_t at = 0; at < line.size; at += strlen(text + at) + 1)
+		VEC_PUSH(words, arena_printf(arena, "%s", text + at));
+}
+
+void proc_epoll_descriptors(pid_t tid, int epoll_fd, pid_list *fds)
+{
+	SCOPED(buffer_free) struct buffer facts = { 0 };
+	if (error_ignore(file_read(&facts, "/proc/%d/fdinfo/%d", tid, epoll_fd)))
+		return;
+	for (const char *at = buffer_text(&facts); (at = strstr(at, "\ntfd:")); at++)
+		VEC_PUSH(fds, (int)strtol(at + strlen("\ntfd:"), NULL, 10));
 }
 
 /* A first thread that has ended is a zombie for as long as the others run. */

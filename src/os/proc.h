@@ -1,6 +1,7 @@
 /* Facts about processes, from /proc. A process may end at any moment, and then reads as absent. */
 #pragma once
 
+#include "base/arena.h"
 #include "base/buffer.h"
 #include "base/lists.h"
 
@@ -11,6 +12,7 @@ struct proc_status {
 	pid_t inner_pid, inner_tid; /* In the thread's own pid namespace. */
 	uid_t uid;
 	unsigned threads;
+	uint64_t switches; /* How often it has left a CPU. */
 	uint64_t caught; /* The signals that have a handler; signal 1 is the lowest bit. */
 };
 
@@ -35,6 +37,10 @@ bool proc_raise_descriptor_limit(void);
 bool proc_status(pid_t tid, struct proc_status *out);
 /* Whether a signal is pending that the thread neither blocks nor ignores. */
 bool proc_heeds_signal(pid_t tid);
+/* Appends the words of a process's command line. */
+void proc_command(pid_t pid, struct arena *arena, text_list *words);
+/* Appends the descriptors that an epoll descriptor watches. */
+void proc_epoll_descriptors(pid_t tid, int epoll_fd, pid_list *fds);
 /* Appends the living descendants of the processes in `pids`, but never sonde itself. */
 void proc_add_descendants(pid_list *pids);
 struct error *proc_each_mapping(pid_t pid, struct error *(*visit)(void *context, const struct proc_mapping *),

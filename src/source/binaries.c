@@ -99,6 +99,11 @@ struct code_file *binaries_open(struct binaries *binaries, const struct image_qu
 	return *known = *latest = file;
 }
 
+struct code_file *binaries_add_unread(struct binaries *binaries, const char *path)
+{
+	return add(binaries, MODULE_FILE, plain_path(binaries, path));
+}
+
 struct code_file *binaries_add_jit(struct binaries *binaries, pid_t pid)
 {
 	struct proc_status status;

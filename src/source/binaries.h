@@ -23,6 +23,8 @@ void binaries_init(struct binaries *binaries);
 void binaries_free(struct binaries *binaries);
 /* Always gives a file; if it could not be opened, one with no image. `fresh` tells whether it is new. */
 struct code_file *binaries_open(struct binaries *binaries, const struct image_query *query, bool *fresh);
+/* A file that is known by its path alone. */
+struct code_file *binaries_add_unread(struct binaries *binaries, const char *path);
 /* The module for all the anonymous code of one process. */
 struct code_file *binaries_add_jit(struct binaries *binaries, pid_t pid);
 /* NULL if the file has no image. */

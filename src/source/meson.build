@@ -1,6 +1,7 @@
 sources += files(
   'binaries.c',
   'copy.c',
+  'futex.c',
   'pieces.c',
   'processes.c',
   'session.c',

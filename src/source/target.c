@@ -51,19 +51,6 @@ static void add_named(struct target *target, pid_t pid)
 	VEC_PUSH(&target->followed, pid);
 }
 
-static void read_command(struct target *target, pid_t pid)
-{
-	SCOPED(buffer_free) struct buffer words = { 0 };
-	if (error_ignore(file_read(&words, "/proc/%d/cmdline", pid)))
-		return;
-	const char *text = buffer_text(&words);
-	/* A program that sets its own title pads it with NULs. */
-	while (words.size && !text[words.size - 1])
-		words.size--;
-	for (size_t at = 0; at < words.size; at += strlen(text + at) + 1)
-		VEC_PUSH(&target->command, arena_printf(&target->arena, "%s", text + at));
-}
-
 static struct error *add_running(struct target *target, const struct target_spec *spec, pid_t id)
 {
 	struct proc_status status;
@@ -83,7 +70,7 @@ struct error *target_open(const struct target_spec *spec, struct target **out)
 	VEC_EACH(id, &spec->pids)
 		TRY(add_running(target, spec, *id));
 	if (spec->pids.count)
-		read_command(target, spec->pids.items[0]);
+		proc_command(spec->pids.items[0], &target->arena, &target->command);
 	if (spec->command) {
 		struct launch_spec launch = { spec->command, spec->user, spec->environment };
 		TRY(launch_prepare(&launch, &target->launch));

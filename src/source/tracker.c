@@ -4,6 +4,7 @@
 
 #include "out/text.h"
 #include "source/ebpf/ebpf.h"
+#include "unwind/depth.h"
 #include "unwind/walk.h"
 
 struct finder {
@@ -21,6 +22,14 @@ static bool find_rule(struct code_finder *base, struct run_addr address, struct 
 	*rule = table ? unwind_table_find(table, mapping_file_off(mapping, address))
 		      : (struct unwind_rule){ .kind = RULE_FRAME_POINTER };
 	return true;
+}
+
+static int32_t find_depth(struct code_finder *base, struct run_addr address)
+{
+	const struct mapping *mapping =
+		space_find(&CONTAINER_OF(base, struct finder, finder)->process->space, address);
+	const struct image *image = mapping && mapping->file ? mapping->file->binary.image : NULL;
+	return image ? frame_depth(image, mapping_file_off(mapping, address)) : 0;
 }
 
 static struct site site_at(struct tracker *tracker, struct process *process, struct run_addr address)
@@ -59,7 +68,7 @@ static enum unwind_outcome finish_stack(struct tracker *tracker, struct process 
 		tracker->frames[(*count)++] = next.value;
 		return UNWIND_CUT;
 	}
-	struct finder finder = { { find_rule }, process };
+	struct finder finder = { { find_rule, find_depth }, process };
 	return unwind_walk(capture, &finder.finder, tracker->frames, count);
 }
 

@@ -35,6 +35,14 @@ struct error *image_from_memory(struct bytes bytes, void *allocation, const char
 const struct section *image_find_section(const struct image *image, const char *name);
 const struct section *image_section_number(const struct image *image, size_t number);
 
+struct note {
+	const char *owner;
+	uint32_t type;
+	struct bytes contents;
+};
+
+/* Reads one note from a cursor over a series of them. A damaged one has no contents. */
+struct note note_next(struct cursor *c, uint64_t alignment);
 /* The text at an offset in a string table, or "". */
 const char *string_at(struct bytes table, uint64_t offset);
 char *hex_of(struct bytes bytes);

@@ -99,9 +99,9 @@ static void build_indexes(struct elf_names *names)
  * was stripped, the code up to the next symbol. */
 static bool find_label(const struct elf_names *names, struct link_addr addr, struct symbol *label)
 {
-	struct link_addr start;
+	struct span function;
 	return symbol_index_label(&names->symbols, addr, label) &&
-	       (extents_find(&names->extents, addr, &start) ? start.value <= label->start
+	       (extents_find(&names->extents, addr, &function) ? function.start <= label->start
 							    : names->symbols.complete);
 }
 
@@ -112,7 +112,9 @@ static char *find_function(const struct elf_names *names, struct link_addr addr,
 	bool is_stub = plt_find(names->binary->image, &names->symbols, addr, &symbol);
 	if (!is_stub && !symbol_index_find(&names->symbols, addr, &symbol) &&
 	    !find_label(names, addr, &symbol)) {
-		extents_find(&names->extents, addr, start);
+		struct span function;
+		if (extents_find(&names->extents, addr, &function))
+			start->value = function.start;
 		return NULL;
 	}
 	start->value = symbol.start;

@@ -74,13 +74,13 @@ static struct span search(const struct extents *extents, struct link_addr addr)
 	return span.start == base + row.code ? span : (struct span){ 0 };
 }
 
-bool extents_find(const struct extents *extents, struct link_addr addr, struct link_addr *start)
+bool extents_find(const struct extents *extents, struct link_addr addr, struct span *function)
 {
 	const struct span *listed = spans_find(&extents->listed, addr.value);
 	struct span span = listed ? *listed : search(extents, addr);
 	if (addr.value - span.start >= span.size)
 		return false;
-	start->value = span.start;
+	*function = span;
 	return true;
 }
 

@@ -11,6 +11,6 @@ struct extents {
 };
 
 struct extents extents_of(const struct image *image);
-/* The start of the function that covers the address. */
-bool extents_find(const struct extents *extents, struct link_addr addr, struct link_addr *start);
+/* The function that covers the address. */
+bool extents_find(const struct extents *extents, struct link_addr addr, struct span *function);
 void extents_free(struct extents *extents);

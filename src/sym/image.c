@@ -32,16 +32,24 @@ static struct bytes slice(const struct image *image, uint64_t offset, uint64_t s
 	return cursor_bytes(&c, size);
 }
 
-static void read_build_id(struct image *image, struct bytes notes, uint64_t alignment)
+struct note note_next(struct cursor *c, uint64_t alignment)
 {
 	size_t mask = alignment == 8 ? 7 : 3;
+	uint32_t owner_size = cursor_u32(c), size = cursor_u32(c);
+	struct note note = { .type = cursor_u32(c) };
+	note.owner = string_at(cursor_bytes(c, owner_size), 0);
+	cursor_bytes(c, -c->at & mask);
+	note.contents = cursor_bytes(c, size);
+	cursor_bytes(c, -c->at & mask);
+	return note;
+}
+
+static void read_build_id(struct image *image, struct bytes notes, uint64_t alignment)
+{
 	for (struct cursor c = cursor_over(notes); cursor_left(&c) && !image->build_id;) {
-		uint32_t owner_size = cursor_u32(&c), size = cursor_u32(&c), type = cursor_u32(&c);
-		const char *owner = string_at(cursor_bytes(&c, owner_size), 0);
-		cursor_bytes(&c, -c.at & mask);
-		struct bytes id = cursor_bytes(&c, size);
-		cursor_bytes(&c, -c.at & mask);
-		if (type != NT_GNU_BUILD_ID || strcmp(owner, ELF_NOTE_GNU) != 0 || !id.size ||
+		struct note note = note_next(&c, alignment);
+		struct bytes id = note.contents;
+		if (note.type != NT_GNU_BUILD_ID || strcmp(note.owner, ELF_NOTE_GNU) != 0 || !id.size ||
 		    id.size > BUILD_ID_BYTES_MAX)
 			continue;
 		SCOPED(memory_drop) char *hex = hex_of(id);

@@ -3,6 +3,7 @@ sources += files(
   'bare.c',
   'cache.c',
   'compile.c',
+  'depth.c',
   'entries.c',
   'frame_state.c',
   'go.c',

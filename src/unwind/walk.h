@@ -7,6 +7,8 @@
 struct code_finder {
 	/* The rule for an address. False if the address is not in executable memory. */
 	bool (*find)(struct code_finder *finder, struct run_addr address, struct unwind_rule *rule);
+	/* As frame_depth. May be NULL. */
+	int32_t (*depth)(struct code_finder *finder, struct run_addr address);
 };
 
 /* Continues a capture whose outcome is UNWIND_MORE. Appends look-up addresses to `frames`, which holds

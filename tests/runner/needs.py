@@ -1,6 +1,7 @@
 """Tells whether this machine has what a test needs."""
 import os
 import re
+import resource
 import shutil
 from collections.abc import Callable
 from pathlib import Path
@@ -32,6 +33,11 @@ def may_trace_children() -> bool:
     return not setting.exists() or int(setting.read_text()) <= (2 if is_root() else 1)
 
 
+def cores_land_here() -> bool:
+    pattern = Path("/proc/sys/kernel/core_pattern").read_text()
+    return pattern.startswith("core") and "/" not in pattern and resource.getrlimit(resource.RLIMIT_CORE)[1] != 0
+
+
 ABILITIES: dict[str, tuple[str, Callable[[], bool]]] = {
     "root": ("root", is_root),
     "ebpf": ("root and a kernel with BTF", lambda: is_admin() and Path("/sys/kernel/btf/vmlinux").exists()),
@@ -39,6 +45,7 @@ ABILITIES: dict[str, tuple[str, Callable[[], bool]]] = {
     "sampling": ("root, or perf_event_paranoid at most 2", lambda: is_admin() or anyone_may_sample()),
     "user-sampling": ("perf_event_paranoid at most 2", anyone_may_sample),
     "counters": ("hardware counters", lambda: any(Path("/sys/devices").glob("cpu*/events/cpu-cycles"))),
+    "cores": ("a core_pattern that writes core files where the program runs", cores_land_here),
     "two-cpus": ("two CPUs", lambda: len(os.sched_getaffinity(0)) >= 2),
     "guest": ("the guest: make test-guest", lambda: "SONDE_TEST_GUEST" in os.environ),
 }

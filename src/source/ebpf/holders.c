@@ -65,7 +65,7 @@ static void add_selected_fds(struct waiter *waiter, uint64_t set_address, uint32
 			add_fd(waiter, (int32_t)fd);
 }
 
-static void list_fds(struct inquiry *q, struct waiter *waiter)
+static void list_fds(struct waiter *waiter)
 {
 	const struct probe_record *record = waiter->thread.record;
 	const __u64 *args = record->leave.wait.args;
@@ -81,10 +81,10 @@ static void list_fds(struct inquiry *q, struct waiter *waiter)
 		add_selected_fds(waiter, args[1], args[0]);
 		add_selected_fds(waiter, args[2], args[0]);
 	} else if (traits & CALL_EPOLL) {
-		if (error_ignore(file_read(&q->text, "/proc/%u/fdinfo/%d", record->tid, (int)args[0])))
-			return;
-		for (const char *at = buffer_text(&q->text); (at = strstr(at, "\ntfd:")); at++)
-			add_fd(waiter, (int32_t)strtol(at + strlen("\ntfd:"), NULL, 10));
+		SCOPED(vec_drop) pid_list fds = { 0 };
+		proc_epoll_descriptors((pid_t)record->tid, (int)args[0], &fds);
+		VEC_EACH(fd, &fds)
+			add_fd(waiter, *fd);
 	} else if (traits & CALL_FD) {
 		add_fd(waiter, (int32_t)args[0]);
 	}
@@ -104,7 +104,7 @@ static void choose_waiters(struct inquiry *q, bool all)
 		bool again = same && known->examined && syscall_traits(thread->record->call) & CALL_FUTEX;
 		if ((all && waits) || (same && !known->examined) || again) {
 			VEC_PUSH(&q->waiters, { .thread = *thread, .again = again && !all });
-			list_fds(q, VEC_LAST(&q->waiters));
+			list_fds(VEC_LAST(&q->waiters));
 		}
 	}
 }

@@ -1,23 +1,13 @@
 /* Reads a waiting thread's state and arguments: has it a time-out, and whose lock is it? */
-#include <linux/futex.h>
 #include <sys/syscall.h>
 
 #include "source/ebpf/internal.h"
+#include "source/futex.h"
 #include "syscall/table.h"
 
 enum {
 	STATE_INTERRUPTIBLE = 1,
 	STATE_STOPPED_OR_TRACED = 0xc,
-	THREAD_ID_LIMIT = 1 << 22
-};
-
-/* glibc's pthread_mutex_t, as words. The first holds CONTENDED while anybody waits. */
-enum {
-	MUTEX_OWNER = 2,
-	MUTEX_USERS = 3,
-	MUTEX_KIND = 4,
-	MUTEX_KINDS = 1024,
-	CONTENDED = 2
 };
 
 void outer_tid_learn(struct ebpf *ebpf, uint32_t pid, uint32_t inner_tid, uint32_t tid)
@@ -60,37 +50,12 @@ static bool has_timeout(int32_t call, const __u64 *args)
 	}
 }
 
-static uint32_t mutex_owner(const __u32 *words)
-{
-	bool plausible = words[MUTEX_OWNER] < THREAD_ID_LIMIT && words[MUTEX_USERS] >= 1 &&
-			 words[MUTEX_USERS] < THREAD_ID_LIMIT && words[MUTEX_KIND] < MUTEX_KINDS;
-	return plausible ? words[MUTEX_OWNER] : 0;
-}
-
-/* The kernel does not know what a futex stands for, but the value waited on follows each kind's protocol. */
 static void futex_decode(const struct ebpf *ebpf, const struct probe_wait *wait, struct event *event)
 {
-	uint32_t operation = wait->args[1], command = operation & FUTEX_CMD_MASK, value = wait->args[2];
-	uint32_t flag = 0, holder = 0;
-
-	if (command == FUTEX_LOCK_PI || command == FUTEX_LOCK_PI2) {
-		flag = WAIT_MUTEX;
-		holder = wait->futex[0] & FUTEX_TID_MASK;
-	} else if (command != FUTEX_WAIT && command != FUTEX_WAIT_BITSET) {
-		flag = 0;
-	} else if (value == CONTENDED && (command == FUTEX_WAIT || mutex_owner(wait->futex))) {
-		flag = WAIT_MUTEX;
-		holder = mutex_owner(wait->futex);
-	} else if (value & FUTEX_WAITERS && mutex_owner(wait->futex) &&
-		   mutex_owner(wait->futex) == (value & FUTEX_TID_MASK)) {
-		flag = WAIT_MUTEX; /* A robust one. */
-		holder = value & FUTEX_TID_MASK;
-	} else if (!(operation & FUTEX_PRIVATE_FLAG) && value > 0 && value < THREAD_ID_LIMIT) {
-		flag = WAIT_JOIN;
-		holder = value;
-	}
-	event->leave.flags |= flag;
-	event->leave.holder = holder ? outer_tid(ebpf, event->pid, holder) : 0;
+	uint32_t operation = wait->args[1];
+	struct futex_wait meaning = futex_wait_of(operation, wait->args[2], wait->futex);
+	event->leave.flags |= meaning.flag;
+	event->leave.holder = meaning.holder ? outer_tid(ebpf, event->pid, meaning.holder) : 0;
 	event->object =
 		(struct object){ .kind = OBJECT_FUTEX, .id = wait->args[0], .flags = operation, .fd = -1 };
 }

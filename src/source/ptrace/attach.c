@@ -1,7 +1,6 @@
 #include <errno.h>
 
 #include "base/clock.h"
-#include "os/proc.h"
 #include "source/ptrace/internal.h"
 #include "source/ptrace/waiting.h"
 
@@ -14,24 +13,22 @@ enum {
 /* For a thread that cannot stop, as in an uninterruptible wait. The kernel detaches it when sonde ends. */
 static const uint64_t detach_patience = SECOND;
 
-static struct error *explain_refusal(const struct proc_status *status, pid_t tid, int code)
+struct error *attach_refusal(const struct proc_status *status, pid_t tid, int code, bool tracing)
 {
 	struct error *err = error_errno(code, "cannot attach to process %d (%s)", tid, status->comm);
 	long yama = file_read_number("/proc/sys/kernel/yama/ptrace_scope", 0);
 	struct proc_status tracer;
 	if (status->tracer && proc_status(status->tracer, &tracer))
-		return error_hint(err,
-				  "process %d (%s) traces it already; end that, or use --engine ebpf as root",
-				  tracer.pid, tracer.comm);
+		return error_hint(err, "process %d (%s) traces it already; end that%s", tracer.pid, tracer.comm,
+				  tracing ? ", or use --engine ebpf as root" : "");
 	if (status->state == 'Z')
 		return error_hint(err, "that thread has ended; name another, or add -f for all of them");
 	if (yama >= YAMA_NOBODY)
-		return error_hint(err,
-				  "kernel.yama.ptrace_scope is %ld, which forbids ptrace; use --engine ebpf",
-				  yama);
+		return error_hint(err, "kernel.yama.ptrace_scope is %ld, which forbids ptrace%s", yama,
+				  tracing ? "; use --engine ebpf" : "");
 	if (yama >= YAMA_DESCENDANTS && geteuid() != 0)
 		return error_hint(err, "kernel.yama.ptrace_scope is %ld; use sudo%s", yama,
-				  yama == YAMA_DESCENDANTS ? ", or let sonde start the program" : "");
+				  yama == YAMA_DESCENDANTS && tracing ? ", or let sonde start the program" : "");
 	return error_hint(
 		err, "it is a kernel thread, or sonde lacks CAP_SYS_PTRACE, or a sandbox forbids ptrace");
 }
@@ -65,7 +62,7 @@ static struct error *seize(struct engine *engine, pid_t tid, long options, bool 
 	if (!proc_status(tid, &status))
 		return needed ? error_new("cannot attach to process %d: it has ended", tid) : NULL;
 	bool ended = status.state == 'Z' || status.state == 'X' || code == ESRCH;
-	return ended && !needed ? NULL : explain_refusal(&status, tid, code);
+	return ended && !needed ? NULL : attach_refusal(&status, tid, code, true);
 }
 
 /* A thread that is not seized yet may create another at any moment. */

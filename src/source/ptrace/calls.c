@@ -13,6 +13,7 @@
 #include "source/ptrace/internal.h"
 #include "source/ptrace/waiting.h"
 #include "syscall/names.h"
+#include "syscall/table.h"
 
 enum {
 	COMPAT_RESTART_SYSCALL = CALL_COMPAT | 0
@@ -202,7 +203,10 @@ static bool may_start_again(const struct tracee *tracee)
 	case SYS_io_getevents:
 		return tracee->entered_late || !tracee->args[4];
 	default:
-		return tracee->call == SYS_semop;
+		return tracee->call == SYS_semop ||
+		       (tracee->entered_late &&
+			(syscall_traits(tracee->call) & CALL_MOVES_DATA || tracee->call == SYS_accept ||
+			 tracee->call == SYS_accept4));
 	}
 }
 

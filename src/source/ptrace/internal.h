@@ -5,6 +5,7 @@
 #include <sys/ptrace.h>
 
 #include "base/map.h"
+#include "os/proc.h"
 #include "source/copy.h"
 #include "source/ptrace/inject.h"
 #include "source/tracing.h"
@@ -73,6 +74,8 @@ void engine_note(struct engine *engine, const char *format, ...) PRINTF_LIKE(2, 
 void engine_fail(struct engine *engine, struct error *err);
 
 /* attach.c */
+/* The real cause of a refusal. With `tracing`, the remedies include those that only `trace` has. */
+struct error *attach_refusal(const struct proc_status *status, pid_t tid, int code, bool tracing) MUST_USE;
 struct error *engine_attach(struct engine *engine);
 void engine_detach(struct engine *engine);
 

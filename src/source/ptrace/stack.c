@@ -1,13 +1,10 @@
-#include <sys/user.h>
-
 #include "os/proc.h"
-#include "rec/site.h"
 #include "source/perf/existing.h"
 #include "source/ptrace/internal.h"
+#include "source/ptrace/regs_x86.h"
 
 enum {
-	STACK_COPY_MAX = 512 << 10,
-	CODE_SEGMENT_32 = 0x23,
+	STACK_COPY_MAX = 512 << 10
 };
 
 static void emit_mappings(struct engine *engine, struct tracee *tracee)
@@ -24,20 +21,9 @@ bool tracee_capture(struct engine *engine, struct tracee *tracee, struct capture
 		return false;
 	if (tracee->code_seen != engine->code_changes)
 		emit_mappings(engine, tracee);
-	*out = (struct capture){
-		.outcome = UNWIND_MORE,
-		.regs = { .pc = r.rip,
-			  .r = { r.rax, r.rdx, r.rcx, r.rbx, r.rsi, r.rdi, r.rbp, r.rsp, r.r8, r.r9, r.r10,
-				 r.r11, r.r12, r.r13, r.r14, r.r15 },
-			  .interrupted = true },
-		.memory_start = r.rsp,
-	};
-	if (r.cs == CODE_SEGMENT_32) {
-		out->outcome = UNWIND_CUT;
-		out->user = (const uint64_t *)&out->regs.pc;
-		out->user_count = 1;
+	capture_from_regs(&r, out);
+	if (out->outcome == UNWIND_CUT)
 		return true;
-	}
 	if (!engine->stack)
 		engine->stack = xcalloc(STACK_COPY_MAX, 1);
 	out->memory = (struct bytes){ engine->stack,
