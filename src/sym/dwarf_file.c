@@ -1,12 +1,7 @@
 #include "sym/dwarf_file.h"
 
-#include <libdeflate.h>
-#include <zstd.h>
-
 enum {
-	COMPRESSED_WITH_ZSTD = 2, /* ELFCOMPRESS_ZSTD, which older headers lack. */
-	EXPANDED_BYTES_MAX = 1 << 30,
-	NAME_BYTES = 24,
+	NAME_BYTES = 24
 };
 
 /* Section 0 is always empty, and section 1 holds these names. */
@@ -68,60 +63,6 @@ bool image_has_dwarf(const struct image *image)
 	return debug_section(image, ".debug_info") != NULL;
 }
 
-struct packed {
-	uint32_t method; /* 0 if the section is not compressed. */
-	uint64_t size;
-	struct bytes bytes;
-};
-
-static struct packed packing_of(const struct image *image, const struct section *section)
-{
-	struct cursor c = cursor_over(section->bytes);
-	struct packed packed = { 0 };
-	size_t word = image_word_size(image);
-	if (section->header.sh_flags & SHF_COMPRESSED) {
-		packed.method = cursor_uint(&c, word);
-		packed.size = cursor_uint(&c, word);
-		cursor_uint(&c, word);
-	} else if (section->name[1] == 'z') {
-		cursor_u32(&c);
-		packed.method = ELFCOMPRESS_ZLIB;
-		packed.size = __builtin_bswap64(cursor_u64(&c));
-	}
-	packed.bytes = cursor_bytes(&c, cursor_left(&c));
-	return packed;
-}
-
-static bool expand(struct packed packed, void *out)
-{
-	if (packed.method == COMPRESSED_WITH_ZSTD)
-		return ZSTD_decompress(out, packed.size, packed.bytes.data, packed.bytes.size) == packed.size;
-	struct libdeflate_decompressor *zlib = libdeflate_alloc_decompressor();
-	bool done = zlib && packed.method == ELFCOMPRESS_ZLIB && packed.bytes.size &&
-		    libdeflate_zlib_decompress(zlib, packed.bytes.data, packed.bytes.size, out, packed.size,
-					       NULL) == LIBDEFLATE_SUCCESS;
-	libdeflate_free_decompressor(zlib);
-	return done;
-}
-
-static struct error *contents_of(struct dwarf_file *file, const struct image *image,
-				 const struct section *section, struct bytes *out)
-{
-	struct packed packed = packing_of(image, section);
-	*out = packed.bytes;
-	if (!packed.method)
-		return NULL;
-	if (packed.size > EXPANDED_BYTES_MAX - file->memory)
-		return error_new("%s expands to more than %d MiB", section->name, EXPANDED_BYTES_MAX >> 20);
-	void *data = malloc(packed.size + 1);
-	VEC_PUSH(&file->expanded, data);
-	if (!data || !expand(packed, data))
-		return error_new("%s cannot be expanded", section->name);
-	file->memory += packed.size;
-	*out = (struct bytes){ data, packed.size };
-	return NULL;
-}
-
 /* libdw takes it on trust that the last string of a section ends. */
 static struct bytes whole_strings(struct bytes table)
 {
@@ -140,7 +81,7 @@ struct error *dwarf_file_open(struct dwarf_file *file, const struct image *image
 		if (!section || !data)
 			continue;
 		struct bytes bytes;
-		TRY(contents_of(file, image, section, &bytes));
+		TRY(section_contents(&file->expansions, image, section, &bytes));
 		if (strcmp(strrchr(section_names[i], '_'), "_str") == 0)
 			bytes = whole_strings(bytes);
 		data->d_buf = (void *)bytes.data;
@@ -155,9 +96,7 @@ void dwarf_file_close(struct dwarf_file *file)
 	dwarf_end(file->dwarf);
 	elf_end(file->elf);
 	free(file->outline);
-	VEC_EACH(data, &file->expanded)
-		free(*data);
-	VEC_FREE(&file->expanded);
+	expansions_free(&file->expansions);
 	*file = (struct dwarf_file){ 0 };
 }
 

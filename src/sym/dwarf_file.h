@@ -4,15 +4,14 @@
 
 #include <elfutils/libdw.h>
 
-#include "sym/elf.h"
+#include "sym/expand.h"
 
 /* All zeros is the closed file. */
 struct dwarf_file {
 	Dwarf *dwarf;
 	Elf *elf;
 	struct dwarf_outline *outline;
-	VEC(void *) expanded;
-	size_t memory;
+	struct expansions expansions;
 };
 
 bool image_has_dwarf(const struct image *image);

@@ -60,7 +60,8 @@ struct error *dwarf_index_open(const struct image *image, const struct image *sh
 	}
 	index->damage = list_units(index);
 	spans_index(&index->spans);
-	index->memory += index->file.memory + index->shared.memory + spans_memory(&index->spans);
+	index->memory +=
+		index->file.expansions.memory + index->shared.expansions.memory + spans_memory(&index->spans);
 	*out = TAKE(index);
 	return NULL;
 }

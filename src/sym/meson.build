@@ -8,6 +8,7 @@ sources += files(
   'dwarf_name.c',
   'dwarf_unit.c',
   'elf_names.c',
+  'expand.c',
   'extents.c',
   'file.c',
   'image.c',
