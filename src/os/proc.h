@@ -13,7 +13,7 @@ struct proc_status {
 	uid_t uid;
 	unsigned threads;
 	uint64_t switches; /* How often it has left a CPU. */
-	uint64_t caught; /* The signals that have a handler; signal 1 is the lowest bit. */
+	uint64_t caught;   /* The signals that have a handler; signal 1 is the lowest bit. */
 };
 
 struct proc_mapping {

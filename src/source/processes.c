@@ -182,12 +182,15 @@ static char *variable_name(const struct process *process, struct run_addr addres
 {
 	VEC_EACH(mapping, &process->space) {
 		const struct image *image = mapping->file ? mapping->file->binary.image : NULL;
+		if (!image)
+			continue;
 		struct file_off last = mapping_file_off(mapping, (struct run_addr){ mapping->end - 1 });
+		last.value = MIN(last.value, image_bytes(image).size);
 		struct file_off probe = { mapping->offset };
 		struct link_addr linked;
-		while (image && probe.value <= last.value && !image_link_addr(image, probe, &linked))
+		while (probe.value <= last.value && !image_link_addr(image, probe, &linked))
 			probe.value += 1024;
-		if (!image || probe.value > last.value)
+		if (probe.value > last.value)
 			continue;
 		linked.value += address.value - (mapping->start + probe.value - mapping->offset);
 		if (!image_covers(image, linked))

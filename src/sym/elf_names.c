@@ -102,7 +102,7 @@ static bool find_label(const struct elf_names *names, struct link_addr addr, str
 	struct span function;
 	return symbol_index_label(&names->symbols, addr, label) &&
 	       (extents_find(&names->extents, addr, &function) ? function.start <= label->start
-							    : names->symbols.complete);
+							       : names->symbols.complete);
 }
 
 /* The name, which the caller frees, or NULL. Sets `start` if it is known. */

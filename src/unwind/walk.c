@@ -16,7 +16,8 @@ static bool unwind_read(struct unwind_memory *memory, __u64 address, __u64 *valu
 #include "abi/unwind_step.h"
 
 /* /proc tells only the stack pointer of a blocked thread, but most frames have a fixed size. */
-static void recover_frame_pointer(struct unwind_regs *regs, struct unwind_rule rule, struct code_finder *finder)
+static void recover_frame_pointer(struct unwind_regs *regs, struct unwind_rule rule,
+				  struct code_finder *finder)
 {
 	if (regs->r[UNWIND_BP] != UNWIND_LOST || rule.kind != RULE_REGISTER || rule.base != UNWIND_BP ||
 	    !finder->depth)

@@ -54,13 +54,15 @@ static const struct reason {
 	{ SIGSEGV, SEGV_MAPERR, "nothing is mapped at" },
 	{ SIGSEGV, SEGV_ACCERR, "that kind of access is not allowed at" },
 	{ SIGSEGV, SEGV_PKUERR, "a protection key forbids the access at" },
-	{ SIGSEGV, SI_KERNEL, "a protection fault, as from a wild or misaligned pointer; it names no address" },
+	{ SIGSEGV, SI_KERNEL,
+	  "a protection fault, as from a wild or misaligned pointer; it names no address" },
 	{ SIGBUS, BUS_ADRALN, "a misaligned access at" },
 	{ SIGBUS, BUS_ADRERR, "the mapped file has no data for" },
 	{ SIGBUS, BUS_MCEERR_AR, "the machine's memory has failed at" },
 	{ SIGFPE, FPE_INTDIV, "an integer division by zero, or one that overflows" },
 	{ SIGFPE, FPE_FLTDIV, "a floating-point division by zero" },
-	{ SIGILL, ILL_ILLOPN, "an instruction that this processor lacks, or a trap that the compiler placed" },
+	{ SIGILL, ILL_ILLOPN,
+	  "an instruction that this processor lacks, or a trap that the compiler placed" },
 	{ SIGTRAP, SI_KERNEL, "a breakpoint" },
 	{ SIGSYS, 1, "a seccomp filter forbids the system call" },
 };
@@ -85,7 +87,8 @@ void word_crash(struct buffer *into, const struct process_snapshot *process)
 	buffer_printf(into, " 0x%" PRIx64, crash->address);
 	if (crash->address == crash->pc)
 		buffer_printf(into, ", where it had jumped to");
-	else if (crash->signal == SIGSEGV && crash->address - crash->sp + STACK_REACH < 2 * (uint64_t)STACK_REACH)
+	else if (crash->signal == SIGSEGV &&
+		 crash->address - crash->sp + STACK_REACH < 2 * (uint64_t)STACK_REACH)
 		buffer_printf(into, ", which is at the stack pointer: the stack has overflowed");
 }
 

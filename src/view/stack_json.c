@@ -24,9 +24,11 @@ static void put_thread(struct json *json, const struct process_snapshot *process
 		       const struct thread_snapshot *thread)
 {
 	static const char *const states[] = {
-		[THREAD_RUNNING] = "running", [THREAD_BLOCKED] = "blocked",
+		[THREAD_RUNNING] = "running",
+		[THREAD_BLOCKED] = "blocked",
 		[THREAD_UNINTERRUPTIBLE] = "uninterruptible",
-		[THREAD_STOPPED] = "stopped", [THREAD_CRASHED] = "crashed",
+		[THREAD_STOPPED] = "stopped",
+		[THREAD_CRASHED] = "crashed",
 		[THREAD_DUMPED] = "dumped",
 	};
 	json_object(json, NULL);

@@ -46,9 +46,11 @@ static void word_state(struct buffer *into, const struct process_snapshot *proce
 		       const struct thread_snapshot *thread)
 {
 	static const char *const states[] = {
-		[THREAD_RUNNING] = "running", [THREAD_BLOCKED] = "blocked",
+		[THREAD_RUNNING] = "running",
+		[THREAD_BLOCKED] = "blocked",
 		[THREAD_UNINTERRUPTIBLE] = "blocked uninterruptibly",
-		[THREAD_STOPPED] = "stopped", [THREAD_CRASHED] = "crashed",
+		[THREAD_STOPPED] = "stopped",
+		[THREAD_CRASHED] = "crashed",
 		[THREAD_DUMPED] = "was",
 	};
 	if (thread->wait_flag) {
@@ -85,7 +87,11 @@ static void put_heading(struct page *page, const struct heading *heading)
 	else
 		buffer_printf(&who, "Thread");
 	for (size_t i = 0; i < MIN(heading->tids.count, TIDS_SHOWN); i++)
-		buffer_printf(&who, "%s %d", i ? "," : heading->tids.count > 1 ? ":" : "", heading->tids.items[i]);
+		buffer_printf(&who, "%s %d",
+			      i                         ? ","
+			      : heading->tids.count > 1 ? ":"
+							: "",
+			      heading->tids.items[i]);
 	buffer_printf(&who, "%s", heading->tids.count > TIDS_SHOWN ? ", ..." : "");
 	put_styled(page, STYLE_BOLD, buffer_text(&who));
 	text_put(page->out->file, heading->text);
@@ -102,7 +108,8 @@ static void put_headings(struct page *page, const struct process_snapshot *proce
 			buffer_printf(&text, " (%s)", (*thread)->comm);
 		buffer_printf(&text, " ");
 		word_state(&text, process, *thread);
-		struct heading *heading = map_put(&headings, &(uint64_t){ hash_bytes(text.data, text.size) }, NULL);
+		struct heading *heading =
+			map_put(&headings, &(uint64_t){ hash_bytes(text.data, text.size) }, NULL);
 		heading->text = arena_printf(&page->arena, "%s", buffer_text(&text));
 		VEC_PUSH(&heading->tids, (pid_t)(*thread)->tid);
 	}
@@ -130,6 +137,13 @@ static void put_frame(struct page *page, size_t number, const struct frame *fram
 	fputc('\n', file);
 }
 
+static void put_remark(const struct page *page, const char *text)
+{
+	fputs("       ", page->out->file);
+	put_styled(page, STYLE_WARNING, text);
+	fputc('\n', page->out->file);
+}
+
 /* How many frames from `at` on only repeat the `period` before them, in whole rounds. */
 static size_t repeating(const frame_list *frames, size_t at, size_t period)
 {
@@ -147,11 +161,8 @@ static size_t put_recursion(struct page *page, const frame_list *frames, size_t 
 		if (count < period * (REPEATS_MIN - 1))
 			continue;
 		const char *what = period == 1 ? "frame" : arena_printf(&page->arena, "%zu frames", period);
-		fputs("       ", page->out->file);
-		put_styled(page, STYLE_WARNING,
-			   arena_printf(&page->arena, "(the last %s again, %s times)", what,
-					figure_count(count / period).text));
-		fputc('\n', page->out->file);
+		put_remark(page, arena_printf(&page->arena, "(the last %s again, %s times)", what,
+					      figure_count(count / period).text));
 		return count;
 	}
 	return 0;
@@ -173,11 +184,13 @@ static void put_stack(struct page *page, const struct stack *stack)
 		at += folded;
 		shown = folded ? 0 : shown;
 	}
-	if (!stack || stack->cut) {
-		fputs("       ", page->out->file);
-		put_styled(page, STYLE_WARNING, stack ? "(cut: its callers could not be found)" : "(no stack)");
-		fputc('\n', page->out->file);
-	}
+	if (!stack)
+		put_remark(page, "(no stack)");
+	else if (stack->cut && frames.count >= UNWIND_FRAMES_MAX)
+		put_remark(page, arena_printf(&page->arena, "(cut at the limit of %s frames)",
+					      figure_count(UNWIND_FRAMES_MAX).text));
+	else if (stack->cut)
+		put_remark(page, "(cut: its callers could not be found)");
 }
 
 static void put_crash(struct page *page, const struct process_snapshot *process)

@@ -265,7 +265,7 @@ static void assert_walk(struct unwind_regs regs, const uint64_t *stack, size_t w
 				   .memory_start = STACK,
 				   .memory = { (const uint8_t *)stack, words * 8 } };
 	size_t count = 0;
-	assert_int_equal(unwind_walk(&capture, &(struct code_finder){ find_made_up }, frames, &count),
+	assert_int_equal(unwind_walk(&capture, &(struct code_finder){ .find = find_made_up }, frames, &count),
 			 outcome);
 	assert_int_equal(count, expected);
 }

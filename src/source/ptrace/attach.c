@@ -19,8 +19,8 @@ struct error *attach_refusal(const struct proc_status *status, pid_t tid, int co
 	long yama = file_read_number("/proc/sys/kernel/yama/ptrace_scope", 0);
 	struct proc_status tracer;
 	if (status->tracer && proc_status(status->tracer, &tracer))
-		return error_hint(err, "process %d (%s) traces it already; end that%s", tracer.pid, tracer.comm,
-				  tracing ? ", or use --engine ebpf as root" : "");
+		return error_hint(err, "process %d (%s) traces it already; end that%s", tracer.pid,
+				  tracer.comm, tracing ? ", or use --engine ebpf as root" : "");
 	if (status->state == 'Z')
 		return error_hint(err, "that thread has ended; name another, or add -f for all of them");
 	if (yama >= YAMA_NOBODY)
@@ -28,7 +28,8 @@ struct error *attach_refusal(const struct proc_status *status, pid_t tid, int co
 				  tracing ? "; use --engine ebpf" : "");
 	if (yama >= YAMA_DESCENDANTS && geteuid() != 0)
 		return error_hint(err, "kernel.yama.ptrace_scope is %ld; use sudo%s", yama,
-				  yama == YAMA_DESCENDANTS && tracing ? ", or let sonde start the program" : "");
+				  yama == YAMA_DESCENDANTS && tracing ? ", or let sonde start the program"
+								      : "");
 	return error_hint(
 		err, "it is a kernel thread, or sonde lacks CAP_SYS_PTRACE, or a sandbox forbids ptrace");
 }

@@ -204,9 +204,8 @@ static bool may_start_again(const struct tracee *tracee)
 		return tracee->entered_late || !tracee->args[4];
 	default:
 		return tracee->call == SYS_semop ||
-		       (tracee->entered_late &&
-			(syscall_traits(tracee->call) & CALL_MOVES_DATA || tracee->call == SYS_accept ||
-			 tracee->call == SYS_accept4));
+		       (tracee->entered_late && (syscall_traits(tracee->call) & CALL_MOVES_DATA ||
+						 tracee->call == SYS_accept || tracee->call == SYS_accept4));
 	}
 }
 

@@ -14,9 +14,9 @@ enum {
 struct dumped {
 	struct subject subject;
 	struct core_file core;
-	const char *program;       /* As the user named it, or NULL. */
-	const char *program_path;  /* As the core names it, or NULL. */
-	struct map files; /* A path's hash to struct code_file * */
+	const char *program;      /* As the user named it, or NULL. */
+	const char *program_path; /* As the core names it, or NULL. */
+	struct map files;         /* A path's hash to struct code_file * */
 };
 
 static void dumped_free(struct dumped *dumped)
@@ -30,7 +30,8 @@ static struct bytes memory_at(const struct dumped *dumped, uint64_t address)
 {
 	struct bytes bytes = core_file_memory(&dumped->core, address);
 	struct run_addr at = { address };
-	const struct mapping *code = bytes.size ? NULL : space_find(&subject_code(&dumped->subject)->space, at);
+	const struct mapping *code =
+		bytes.size ? NULL : space_find(&subject_code(&dumped->subject)->space, at);
 	if (!code || !code->file || !code->file->binary.image)
 		return bytes;
 	struct cursor c = cursor_over(image_bytes(code->file->binary.image));
@@ -73,8 +74,9 @@ static struct error *check_same_build(const char *path, const struct image *head
 	if (!header)
 		return NULL;
 	if (header->build_id && (!image->build_id || strcmp(header->build_id, image->build_id) != 0))
-		return error_new("%s is not the build that the core was made with: its build id is %s, not %s",
-				 path, image->build_id ? image->build_id : "missing", header->build_id);
+		return error_new(
+			"%s is not the build that the core was made with: its build id is %s, not %s", path,
+			image->build_id ? image->build_id : "missing", header->build_id);
 	size_t size = header->segments.count * sizeof(GElf_Phdr);
 	if (size && !header->build_id &&
 	    (header->segments.count != image->segments.count ||
@@ -92,8 +94,10 @@ static const char *find_build(struct dumped *dumped, const char *path)
 	const char *named = is_program ? dumped->program : NULL;
 	SCOPED(error_drop) struct error *wrong = named ? check_same_build(named, header) : NULL;
 	if (is_program && !header)
-		snapshot_warn(snapshot, "the core lacks the program's header, so nothing shows that %s is the same build",
-			      named ? named : path);
+		snapshot_warn(
+			snapshot,
+			"the core lacks the program's header, so nothing shows that %s is the same build",
+			named ? named : path);
 	if (named && !wrong)
 		return named;
 	SCOPED(error_drop) struct error *err = check_same_build(path, header);
@@ -116,7 +120,8 @@ static void map_code(struct dumped *dumped, struct core_mapping mapping)
 		struct code_file **file = map_put(&dumped->files, &key, &fresh);
 		const char *path = fresh ? find_build(dumped, mapping.path) : NULL;
 		if (path)
-			*file = binaries_open(&processes->binaries, &(struct image_query){ .path = path }, &fresh);
+			*file = binaries_open(&processes->binaries, &(struct image_query){ .path = path },
+					      &fresh);
 		else if (fresh)
 			*file = binaries_add_unread(&processes->binaries, mapping.path);
 		code.file = *file;
@@ -192,7 +197,9 @@ static struct crash crash_of(struct dumped *dumped)
 		return (struct crash){ 0 };
 	struct user_regs_struct regs;
 	memcpy(&regs, first->pr_reg, sizeof regs);
-	struct crash crash = { .signal = first->pr_cursig, .code = SI_KERNEL, .pc = regs.rip, .sp = regs.rsp };
+	struct crash crash = {
+		.signal = first->pr_cursig, .code = SI_KERNEL, .pc = regs.rip, .sp = regs.rsp
+	};
 	if (info->si_signo == crash.signal)
 		crash.code = info->si_code;
 	if (crash.code <= SI_USER)
@@ -213,15 +220,19 @@ struct error *snapshot_add_core(struct snapshot *snapshot, const char *path, con
 	const struct core_file *core = &dumped.core;
 	TRY(core_file_open(path, &dumped.core));
 	if (core->whole_size > core->image->bytes.size)
-		snapshot_warn(snapshot, "%s is cut: it has %s of %s, so stacks may end early; see ulimit -c and the disk's free space",
-			      path, figure_bytes(core->image->bytes.size).text, figure_bytes(core->whole_size).text);
+		snapshot_warn(snapshot,
+			      "%s is cut: it has %s of %s, so stacks may end early; see ulimit -c and the "
+			      "disk's free space",
+			      path, figure_bytes(core->image->bytes.size).text,
+			      figure_bytes(core->whole_size).text);
 
 	dumped.subject = subject_new(snapshot, core->process.pr_pid, 0);
 	dumped.subject.read = read_memory;
 	struct process_snapshot *process = dumped.subject.process;
 	const char *words = core->process.pr_psargs;
 	size_t length = strnlen(words, sizeof core->process.pr_psargs);
-	process->command = arena_strndup(&snapshot->arena, words, length - (length && words[length - 1] == ' '));
+	process->command =
+		arena_strndup(&snapshot->arena, words, length - (length && words[length - 1] == ' '));
 	process->from_core = true;
 	map_all_code(&dumped);
 	process->crash = crash_of(&dumped);

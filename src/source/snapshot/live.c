@@ -121,10 +121,11 @@ static void look_at(struct live *live, struct thread_snapshot *thread)
 	if (blocked && (!thread->stack || !thread->stack->cut || thread->state == THREAD_UNINTERRUPTIBLE))
 		return;
 	if (blocked && !live->interrupt && !pause_goes_unnoticed(thread)) {
-		snapshot_warn(live->subject.snapshot,
-			      "a stack is cut, because pausing a thread in %s could make that call return early; "
-			      "--interrupt takes that risk",
-			      syscall_name(thread->call).text);
+		snapshot_warn(
+			live->subject.snapshot,
+			"a stack is cut, because pausing a thread in %s could make that call return early; "
+			"--interrupt takes that risk",
+			syscall_name(thread->call).text);
 		return;
 	}
 	if (!blocked) {
@@ -180,9 +181,9 @@ static void list_threads(struct live *live)
 			continue;
 		if (!live->reader)
 			live->reader = *tid;
-		VEC_PUSH(&process->threads,
-			 { *tid, status.inner_tid, arena_printf(&live->subject.snapshot->arena, "%s", status.comm),
-			   .call = NO_CALL });
+		VEC_PUSH(&process->threads, { *tid, status.inner_tid,
+					      arena_printf(&live->subject.snapshot->arena, "%s", status.comm),
+					      .call = NO_CALL });
 	}
 }
 
@@ -213,7 +214,8 @@ struct error *snapshot_add_process(struct snapshot *snapshot, pid_t pid, bool in
 	TRY(proc_check_target(pid));
 	TRY(check_may_look(pid));
 	TRY(existing_emit(&(struct existing){ .sink = &snapshot->tracker->sink }, &(pid_list){ &pid, 1, 1 }));
-	SCOPED(live_free) struct live live = {
+	SCOPED(live_free)
+	struct live live = {
 		.visitor = { copy_paused, report_missed },
 		.interrupt = interrupt,
 		.copying = blocked_copying_new(),
