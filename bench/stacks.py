@@ -29,8 +29,8 @@ def beside_gdb(name: str, rounds: int) -> Iterator[Row]:
             process = json.loads(run([*ours, "--json"], keep_output=True))["processes"][0]
             if any(group["cut"] for group in process["groups"]):
                 raise Broken(f"a stack of {name} is cut")
-            times = interleaved({"sonde": ours,
-                                 "gdb": ["gdb", "-batch", "-ex", "thread apply all bt", "-p", str(service.pid)]}, rounds)
+            gdb = ["gdb", "-batch", "-ex", "thread apply all bt", "-p", str(service.pid)]
+            times = interleaved({"sonde": ours, "gdb": gdb}, rounds)
         finally:
             service.kill()
     yield Row(f"stack -p faster than gdb, {name}", "{:.0f}x", median_ratio(times["gdb"], times["sonde"]), (">=", 10),

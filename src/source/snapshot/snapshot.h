@@ -67,7 +67,7 @@ void snapshot_drop(struct snapshot **owner);
 /* With `interrupt`, a thread whose stack needs it is paused even in a call that may notice. */
 struct error *snapshot_add_process(struct snapshot *snapshot, pid_t pid, bool interrupt);
 /* `program` stands in for the one that the core names, and may be NULL. */
-struct error *snapshot_add_core(struct snapshot *snapshot, const char *core, const char *program);
+struct error *snapshot_add_core(struct snapshot *snapshot, const char *path, const char *program);
 /* Adds what went wrong with names to the warnings. */
 void snapshot_finish(struct snapshot *snapshot);
 void snapshot_warn(struct snapshot *snapshot, const char *format, ...) PRINTF_LIKE(2, 3);
