@@ -30,6 +30,7 @@ struct error *watching_prepare(struct watching *watching, const struct watching_
 		.pids = args->pids,
 		.environment = args->environment,
 		.threads = args->threads,
+		.hook = args->hook,
 	};
 	TRY(watching_check(args, command));
 	return target_open(&spec, &watching->target);

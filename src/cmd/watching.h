@@ -12,6 +12,7 @@ struct watching_args {
 	bool machine;
 	text_list environment;
 	enum thread_ids threads;
+	struct launch_hook *hook;
 };
 
 /* These go into the option table of a command whose arguments have a member `watching`. */

@@ -136,6 +136,8 @@ static _Noreturn void run_child(int channel, const char *program, const struct l
 		restore_caller();
 	int code = user ? user_become(user) : 0;
 	change_environment(&spec->environment);
+	if (spec->hook)
+		spec->hook->before_exec(spec->hook, program);
 	send_code(channel, code);
 	if (!code && await_release(channel))
 		send_code(channel, program_exec(program, spec->argv));

@@ -8,10 +8,16 @@
 
 struct launch;
 
+struct launch_hook {
+	/* Runs in the child, once it has its user and environment, and before launch_prepare returns. */
+	void (*before_exec)(struct launch_hook *hook, const char *program);
+};
+
 struct launch_spec {
 	char *const *argv;
-	const char *user;      /* A name, a number or NULL. */
-	text_list environment; /* VAR=VALUE sets, VAR removes. */
+	const char *user;         /* A name, a number or NULL. */
+	text_list environment;    /* VAR=VALUE sets, VAR removes. */
+	struct launch_hook *hook; /* Or NULL. */
 };
 
 /* Notes the signal mask, the ignored signals, the limits and the descriptors that sonde was started with, so

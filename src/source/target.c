@@ -72,7 +72,7 @@ struct error *target_open(const struct target_spec *spec, struct target **out)
 	if (spec->pids.count)
 		proc_command(spec->pids.items[0], &target->arena, &target->command);
 	if (spec->command) {
-		struct launch_spec launch = { spec->command, spec->user, spec->environment };
+		struct launch_spec launch = { spec->command, spec->user, spec->environment, spec->hook };
 		TRY(launch_prepare(&launch, &target->launch));
 		TRY(await_end_of(target, launch_pid(target->launch)));
 	}

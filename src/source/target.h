@@ -22,6 +22,7 @@ struct target_spec {
 	text_list environment; /* For the command: VAR=VALUE sets, VAR removes. */
 	pid_list pids;
 	enum thread_ids threads;
+	struct launch_hook *hook; /* For the command, or NULL. */
 };
 
 struct target {

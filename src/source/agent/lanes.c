@@ -1,0 +1,171 @@
+/* Reads the lanes in one order of time, and frees those whose threads have gone. */
+#include <errno.h>
+#include <signal.h>
+#include <sys/eventfd.h>
+#include <sys/shm.h>
+
+#include "os/proc.h"
+#include "source/agent/internal.h"
+
+static const struct agent_record *next_in(const struct agent_link *link, const struct lane_reader *reader)
+{
+	return (const struct agent_record *)(reader->ring + (reader->tail & (link->layout.ring_bytes - 1)));
+}
+
+static struct error *end_lane(struct agent_link *link, struct lane_reader *reader, bool gone)
+{
+	reader->open = false;
+	TRY(link->listener->ended(link->listener, &reader->lane, gone));
+	if (!gone)
+		return NULL;
+	reader->head = reader->tail = reader->shared->head = reader->shared->tail = 0;
+	reader->shared->starved = 0;
+	__atomic_store_n(&reader->shared->state, LANE_FREE, __ATOMIC_RELEASE);
+	return NULL;
+}
+
+/* An exec ends all threads of the program before. */
+static struct error *begin_lane(struct agent_link *link, struct lane_reader *reader, uint64_t time)
+{
+	struct agent_identity *who = &reader->lane.who;
+	*who = reader->shared->who;
+	who->comm[sizeof who->comm - 1] = '\0';
+	for (uint32_t number = 0; number < lanes_used(link) && who->pid == who->tid && !who->foreign;
+	     number++) {
+		struct lane_reader *old = &link->readers[number];
+		if (old->open && old->lane.who.pid == who->pid && old->lane.who.image < who->image &&
+		    !old->lane.who.foreign)
+			TRY(end_lane(link, old, true));
+	}
+	reader->open = true;
+	return link->listener->began(link->listener, &reader->lane, time);
+}
+
+static struct error *read_record(struct agent_link *link, struct lane_reader *reader)
+{
+	const struct agent_record *shared = next_in(link, reader);
+	uint32_t size = __atomic_load_n(&shared->size, __ATOMIC_RELAXED);
+	if (size < sizeof *shared || size % 8 || size > MIN(AGENT_RECORD_MAX, reader->head - reader->tail)) {
+		reader->tail = reader->head & -8;
+		return link->listener->note(
+			link->listener, "the program overwrote sonde's buffer, and some records are lost");
+	}
+	link->record.size = 0;
+	struct agent_record *record = memcpy(buffer_extend(&link->record, size), shared, size);
+	record->size = size;
+	reader->tail += size;
+	if (!reader->open)
+		return begin_lane(link, reader, record->time);
+	return link->listener->record(link->listener, &reader->lane, record);
+}
+
+static void find_pending(struct agent_link *link)
+{
+	link->pending.count = 0;
+	for (uint32_t number = 0; number < lanes_used(link); number++) {
+		struct lane_reader *reader = &link->readers[number];
+		reader->shared = area_lane(link->area, &link->layout, number);
+		reader->ring = area_ring(link->area, &link->layout, number);
+		reader->lane.own = area_own(link->area, &link->layout, number);
+		reader->head = __atomic_load_n(&reader->shared->head, __ATOMIC_ACQUIRE) & -8;
+		if (reader->head != reader->tail || reader->shared->starved)
+			VEC_PUSH(&link->pending, reader);
+	}
+}
+
+/* The lane with the oldest record up to `*until`, which becomes the time up to which it is the oldest. */
+static struct lane_reader *oldest(const struct agent_link *link, uint64_t *until)
+{
+	struct lane_reader *best = NULL;
+	uint64_t best_time = *until;
+	VEC_EACH(reader, &link->pending) {
+		if ((*reader)->tail == (*reader)->head)
+			continue;
+		uint64_t time = next_in(link, *reader)->time;
+		*until = MIN(*until, MAX(time, best_time));
+		if (time <= best_time) {
+			best = *reader;
+			best_time = time;
+		}
+	}
+	return best;
+}
+
+static void give_room(struct lane_reader *reader)
+{
+	__atomic_store_n(&reader->shared->tail, reader->tail, __ATOMIC_SEQ_CST);
+	if (__atomic_exchange_n(&reader->shared->starved, 0, __ATOMIC_SEQ_CST))
+		futex_wake(&reader->shared->starved);
+}
+
+struct error *agent_link_drain(struct agent_link *link, uint64_t until, bool *any)
+{
+	find_pending(link);
+	*any = false;
+	for (;;) {
+		uint64_t limit = until;
+		struct lane_reader *reader = oldest(link, &limit);
+		if (!reader)
+			break;
+		*any = true;
+		do
+			TRY(read_record(link, reader));
+		while (reader->tail != reader->head && next_in(link, reader)->time <= limit);
+	}
+	eventfd_t rings;
+	if (link->pending.count || lanes_used(link) == link->layout.lane_count)
+		eventfd_read(link->ready_fd, &rings);
+	VEC_EACH(reader, &link->pending)
+		give_room(*reader);
+	return tell_obstacles(link, false);
+}
+
+/* Nothing can be told of a thread in another pid namespace. */
+static bool is_gone(const struct agent_identity *who)
+{
+	struct proc_status status;
+	if (who->foreign)
+		return false;
+	if (tgkill((pid_t)who->pid, (pid_t)who->tid, 0) != 0 && errno == ESRCH)
+		return true;
+	return who->pid == who->tid && proc_status((pid_t)who->tid, &status) && status.state == 'Z' &&
+	       status.threads <= 1;
+}
+
+struct error *agent_link_reap(struct agent_link *link)
+{
+	for (uint32_t number = 0; number < lanes_used(link); number++) {
+		struct lane_reader *reader = &link->readers[number];
+		if (reader->open && is_gone(&reader->lane.who) &&
+		    __atomic_load_n(&reader->shared->head, __ATOMIC_ACQUIRE) == reader->tail)
+			TRY(end_lane(link, reader, true));
+	}
+	return NULL;
+}
+
+/* A new child is attached before it has a lane, and a process in an exec has only its lane. */
+bool agent_link_in_use(const struct agent_link *link)
+{
+	struct shmid_ds facts;
+	if (shmctl(link->area_id, IPC_STAT, &facts) == 0 && facts.shm_nattch > 1)
+		return true;
+	for (uint32_t number = 0; number < lanes_used(link); number++) {
+		const struct lane_reader *reader = &link->readers[number];
+		if (reader->open ? !reader->lane.who.foreign
+				 : area_lane(link->area, &link->layout, number)->head)
+			return true;
+	}
+	return false;
+}
+
+struct error *agent_link_stop(struct agent_link *link)
+{
+	bool any;
+	server_stop(link);
+	TRY(agent_link_drain(link, UINT64_MAX, &any));
+	TRY(agent_link_reap(link));
+	for (uint32_t number = 0; number < lanes_used(link); number++)
+		if (link->readers[number].open)
+			TRY(end_lane(link, &link->readers[number], false));
+	return tell_obstacles(link, true);
+}
