@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator
 from functools import partial
 
 import stacks
+import top
 import tracing
 from measure import Broken, Command, ebpf_megabytes, interleaved, median_ratio, peak_megabytes, run, seconds, spread
 from table import Row, Target
@@ -113,5 +114,6 @@ BENCHMARKS: dict[str, Callable[[int], Iterator[Row]]] = {
     "memory-why": partial(memory, "why", "python3"),
     "memory-why-switches": partial(memory, "why", "switches"),
     **tracing.BENCHMARKS,
+    **top.BENCHMARKS,
     **stacks.BENCHMARKS,
 }

@@ -56,6 +56,7 @@ static const struct command_needs {
 	{ "record", { RECORD_NEEDS } },
 	{ "record -a",
 	  { { check_machine_sampling, SUPPORT_NONE, "it needs to sample all CPUs" }, RECORD_NEEDS } },
+	{ "top", { { check_machine_sampling, SUPPORT_PARTIAL, "it needs -p or a command" }, RECORD_NEEDS } },
 	{ "trace",
 	  { { check_ebpf, SUPPORT_PARTIAL, "without eBPF it uses ptrace, which is much slower" },
 	    { check_namespace, SUPPORT_NONE, "it needs this namespace's /proc" } } },
@@ -68,6 +69,7 @@ static const struct command_needs {
 	{ .command = "report" },
 	{ .command = "script" },
 	{ .command = "flame" },
+	{ .command = "annotate" },
 };
 
 static struct check_result run_check(const struct check *check, struct arena *arena)

@@ -112,14 +112,30 @@ static struct error *parse_letters(struct parser *p, const char *letters)
 	return NULL;
 }
 
-static struct error *parse(struct parser *p)
+/* Leaves `words` at the operands. */
+static struct error *parse_words(struct parser *p)
 {
-	while (*p->words && (*p->words)[0] == '-' && (*p->words)[1] && !p->wants_help) {
-		const char *word = *p->words++;
+	SCOPED(vec_drop) VEC(char *) operands = { 0 };
+	while (*p->words && !p->wants_help) {
+		bool is_option = (*p->words)[0] == '-' && (*p->words)[1];
+		if (!is_option && !p->command->options_follow_operands)
+			break;
+		char *word = *p->words++;
 		if (strcmp(word, "--") == 0)
 			break;
-		TRY(word[1] == '-' ? parse_long(p, word + 2) : parse_letters(p, word + 1));
+		if (is_option)
+			TRY(word[1] == '-' ? parse_long(p, word + 2) : parse_letters(p, word + 1));
+		else
+			VEC_PUSH(&operands, word);
 	}
+	while (operands.count)
+		*--p->words = operands.items[--operands.count];
+	return NULL;
+}
+
+static struct error *parse(struct parser *p)
+{
+	TRY(parse_words(p));
 	if (*p->words && !p->command->operands && !p->wants_help)
 		return error_usage("'%s' is not an option", *p->words);
 	for (const struct option_desc *option = p->command->options; option->name; option++)

@@ -26,6 +26,7 @@ struct command {
 	size_t args_size;
 	const struct example *examples;
 	bool alias_only; /* Its options are spelled as another tool's, so an alias need not list them. */
+	bool options_follow_operands; /* Its operands are names, and no command line. */
 	struct error *(*run)(struct invocation *call);
 };
 

@@ -1,3 +1,4 @@
+#include "cmd/annotating.h"
 #include "cmd/reading.h"
 #include "cmd/report_spec.h"
 
@@ -39,6 +40,7 @@ static const struct option_desc options[] = {
 	  .help = "Print perf's layout, with TEXT between the columns" },
 	{ 'q', "quiet", OPT_FLAG(struct report_args, report.quiet), .help = "Print no headings" },
 	{ 0, "stdio", OPT_FLAG(struct report_args, stdio), .help = "Print plain text, even on a terminal" },
+	ANNOTATING_OPTIONS(struct report_args),
 	TEXT_OPTIONS(struct report_args),
 	{ 0 },
 };
@@ -174,6 +176,7 @@ const struct alias perf_report_alias = {
 	.flags =
 		(const struct alias_flag[]){
 			READING_PERF_FLAGS,
+			ANNOTATING_PERF_FLAGS,
 			{ 's', "sort", "sort", NULL },
 			{ 'g', "call-graph", "call-graph", NULL },
 			{ 'G', "inverted", "inverted", NULL },

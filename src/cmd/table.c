@@ -6,6 +6,8 @@ extern const struct command record_command;
 extern const struct command report_command;
 extern const struct command script_command;
 extern const struct command flame_command;
+extern const struct command annotate_command;
+extern const struct command top_command;
 extern const struct command trace_command;
 extern const struct command stack_command;
 extern const struct command doctor_command;
@@ -13,6 +15,8 @@ extern const struct command doctor_command;
 extern const struct alias perf_record_alias;
 extern const struct alias perf_report_alias;
 extern const struct alias perf_script_alias;
+extern const struct alias perf_annotate_alias;
+extern const struct alias perf_top_alias;
 extern const struct alias perf_trace_alias;
 extern const struct alias strace_alias;
 
@@ -23,6 +27,8 @@ const struct command *const commands[] = {
 	&report_command,
 	&script_command,
 	&flame_command,
+	&annotate_command,
+	&top_command,
 	&trace_command,
 	&stack_command,
 	&doctor_command,
@@ -33,6 +39,8 @@ const struct alias *const aliases[] = {
 	&perf_record_alias,
 	&perf_report_alias,
 	&perf_script_alias,
+	&perf_annotate_alias,
+	&perf_top_alias,
 	&perf_trace_alias,
 	&strace_alias,
 	NULL,

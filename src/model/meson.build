@@ -1,5 +1,8 @@
 sources += files(
   'deadlock.c',
+  'annotation.c',
+  'annotation_code.c',
+  'annotation_source.c',
   'follow.c',
   'ledger.c',
   'path.c',
@@ -15,4 +18,5 @@ sources += files(
   'trace_fold.c',
   'trace_totals.c',
   'turns.c',
+  'window.c',
 )

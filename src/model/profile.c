@@ -1,13 +1,10 @@
 #include "model/profile.h"
 
+#include "base/clock.h"
 #include "out/text.h"
 
-struct thread_state {
-	struct profile_key wait;
-	uint64_t since;
-	bool off_cpu;
-	bool ended; /* A thread leaves its CPU once more after its exit, never to return. */
-};
+/* How long after its exit a thread may leave a CPU for the last time. */
+static const uint64_t last_switch_delay = 10 * SECOND;
 
 static struct profile_key key_of(const struct profile *profile, const struct event *event)
 {
@@ -40,7 +37,7 @@ static void add_sample(struct profile *profile, const struct event *event)
 	cost_add(map_put(&profile->costs, &key, NULL), (struct cost){ event->sample.period, 1, 0 });
 }
 
-static void end_wait(struct profile *profile, struct thread_state *thread, uint64_t time)
+static void end_wait(struct profile *profile, struct profile_thread *thread, uint64_t time)
 {
 	if (!thread || !thread->off_cpu)
 		return;
@@ -52,7 +49,7 @@ static void end_wait(struct profile *profile, struct thread_state *thread, uint6
 
 static void begin_wait(struct profile *profile, const struct event *event)
 {
-	struct thread_state *thread = map_put(&profile->threads, &event->tid, NULL);
+	struct profile_thread *thread = map_put(&profile->threads, &event->tid, NULL);
 	end_wait(profile, thread, event->time);
 	thread->wait = key_of(profile, event);
 	thread->wait.activity =
@@ -63,9 +60,10 @@ static void begin_wait(struct profile *profile, const struct event *event)
 
 static void set_ended(struct profile *profile, uint32_t tid, uint64_t time, bool ended)
 {
-	struct thread_state *thread = map_put(&profile->threads, &tid, NULL);
+	struct profile_thread *thread = map_put(&profile->threads, &tid, NULL);
 	end_wait(profile, thread, time);
 	thread->ended = ended;
+	thread->since = time;
 }
 
 static struct error *accept_event(struct event_sink *sink, const struct event *event)
@@ -107,20 +105,39 @@ struct profile profile_of(struct recording *rec, const struct profile_filter *fi
 		.rec = rec,
 		.filter = filter,
 		.costs = MAP_OF(struct profile_key, struct cost),
-		.threads = MAP_OF(uint32_t, struct thread_state),
+		.threads = MAP_OF(uint32_t, struct profile_thread),
 	};
 }
 
 struct error *profile_load(struct profile *profile)
 {
 	TRY(recording_replay(profile->rec, &profile->sink));
-	MAP_EACH(struct thread_state, thread, &profile->threads)
+	MAP_EACH(struct profile_thread, thread, &profile->threads)
 		end_wait(profile, thread, recording_health(profile->rec)->end);
 	return NULL;
 }
 
+void profile_settle(struct profile *profile, uint64_t time)
+{
+	SCOPED(map_free) struct map threads = profile->threads;
+	profile->threads = MAP_OF(uint32_t, struct profile_thread);
+	MAP_EACH(struct profile_thread, thread, &threads) {
+		struct profile_thread kept = { .ended = thread->ended, .since = thread->since };
+		if (thread->off_cpu)
+			kept = (struct profile_thread){ .wait = thread->wait,
+							.since = time,
+							.off_cpu = true };
+		end_wait(profile, thread, time);
+		if (kept.off_cpu || (kept.ended && time - kept.since < last_switch_delay))
+			*(struct profile_thread *)map_put(&profile->threads, map_key_of(&threads, thread),
+							  NULL) = kept;
+	}
+}
+
 uint64_t profile_length(const struct profile *profile)
 {
+	if (profile->live)
+		return profile->span.to - profile->span.from;
 	return recording_health(profile->rec)->end - recording_run(profile->rec)->start;
 }
 

@@ -30,6 +30,13 @@ struct profile_key {
 	enum activity activity;
 };
 
+struct profile_thread {
+	struct profile_key wait;
+	uint64_t since;
+	bool off_cpu;
+	bool ended; /* A thread leaves its CPU once more after its exit, never to return. */
+};
+
 struct profile {
 	struct event_sink sink;
 	struct recording *rec;
@@ -38,6 +45,8 @@ struct profile {
 	struct map costs;   /* From struct profile_key to struct cost. */
 	struct map threads; /* Their waits in progress. */
 	text_list counters; /* Every one that has a sample, selected or not. */
+	bool live;          /* It is only `span` of a recording that goes on. */
+	struct time_range span;
 };
 
 /* One table's or one graph's part of a profile. */
@@ -52,6 +61,8 @@ typedef VEC(struct section) section_list;
 struct profile profile_of(struct recording *rec, const struct profile_filter *filter);
 /* Fills it from the whole recording. */
 struct error *profile_load(struct profile *profile);
+/* Charges the waits in progress up to `time`, and forgets the threads that no longer matter. */
+void profile_settle(struct profile *profile, uint64_t time);
 /* For how long the recording ran. */
 uint64_t profile_length(const struct profile *profile);
 void profile_free(struct profile *profile);

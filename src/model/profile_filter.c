@@ -145,6 +145,8 @@ bool filter_takes_thread(const struct profile_filter *filter, const struct event
 bool filter_takes_function(const struct profile_filter *filter, const struct function *function)
 {
 	const char *path = function->module->path;
+	if (function->module->kind == MODULE_KERNEL ? filter->no_kernel : filter->no_user)
+		return false;
 	return takes_name(&filter->symbols, function->name, "(") &&
 	       (takes_name(&filter->modules, path, NULL) ||
 		takes_name(&filter->modules, text_basename(path), ".so"));
@@ -152,7 +154,7 @@ bool filter_takes_function(const struct profile_filter *filter, const struct fun
 
 bool filter_narrows_code(const struct profile_filter *filter)
 {
-	return filter->modules.count || filter->symbols.count;
+	return filter->modules.count || filter->symbols.count || filter->no_kernel || filter->no_user;
 }
 
 bool filter_narrows_samples(const struct profile_filter *filter)

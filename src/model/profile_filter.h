@@ -11,6 +11,7 @@ struct time_range {
 struct profile_filter {
 	pid_list pids, tids;
 	text_list comms, modules, symbols;
+	bool no_kernel, no_user;      /* Of functions. */
 	VEC(struct time_range) times; /* In order, and disjoint. */
 };
 

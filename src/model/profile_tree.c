@@ -97,20 +97,13 @@ static uint32_t mark_on(struct builder *b, uint32_t parent, const struct functio
 	return child_of(b, parent, &(struct frame){ .function = mark }, kind, NULL);
 }
 
-static const struct stack *host_of(const struct stack *level)
-{
-	while (level->frame->inlined && level->caller)
-		level = level->caller;
-	return level;
-}
-
 static uint32_t frame_on(struct builder *b, uint32_t parent, const struct stack *level)
 {
 	const struct frame *frame = level->frame;
 	if (frame->inlined && b->tree->shape.hide_inlined)
 		return parent;
 	if (frame->inlined)
-		return child_of(b, parent, frame, NODE_INLINED, host_of(level)->frame->function);
+		return child_of(b, parent, frame, NODE_INLINED, stack_host(level)->frame->function);
 	if (frame->function->flags & FUNCTION_CUT_MARK)
 		return child_of(b, parent, frame, NODE_CUT, NULL);
 	return child_of(b, parent, frame, frame_in_kernel(frame) ? NODE_KERNEL : NODE_USER, NULL);
@@ -164,7 +157,7 @@ static const struct stack *self_level(const struct tree_shape *shape, const stru
 	const struct stack *level = profile_key_level(key);
 	if (!level || key->activity == ACTIVITY_PREEMPTED)
 		return NULL;
-	return shape->hide_inlined || shape->self_to_host ? host_of(level) : level;
+	return shape->hide_inlined || shape->self_to_host ? stack_host(level) : level;
 }
 
 static uint64_t *line_cost(struct builder *b, uint32_t row, const struct frame *frame)

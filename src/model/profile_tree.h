@@ -87,3 +87,8 @@ void tree_free(struct tree *tree);
 /* The rows that cost anything, dearest first. The caller frees the list. */
 row_list tree_rows(const struct tree *tree, bool by_total);
 bool tree_has_rows(const struct tree *tree);
+
+static inline bool node_is_code(enum node_kind kind)
+{
+	return kind < NODE_CUT;
+}

@@ -3,6 +3,7 @@ sources += files(
   'cgroup.c',
   'cpus.c',
   'descriptor.c',
+  'diversion.c',
   'family.c',
   'launch.c',
   'perf_event.c',

@@ -43,6 +43,12 @@ struct error *output_append(struct output *out, const char *path, FILE *standard
 	return open_as(out, path, standard, "ae");
 }
 
+bool output_is_screen(void)
+{
+	struct output out = { 0 };
+	return !error_ignore(output_open(&out, NULL, stdout)) && out.fancy && isatty(STDIN_FILENO);
+}
+
 struct error *output_reserve(const char *path, int *fd)
 {
 	if (!path || strcmp(path, "-") == 0)

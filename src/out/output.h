@@ -27,6 +27,8 @@ struct error *output_append(struct output *out, const char *path, FILE *standard
 /* Finds out before a long job that `path` can be written, and leaves its contents alone. Keep `fd` open until
  * output_open, or a FIFO's reader would leave. */
 struct error *output_reserve(const char *path, int *fd);
+/* Whether a full-screen view is allowed, and would get its keys. */
+bool output_is_screen(void);
 /* Reports any write that failed. A reader that left early is no error. */
 struct error *output_close(struct output *out);
 void output_drop(struct output *out);

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <sys/mman.h>
 #include <sys/stat.h>
 
 #include "base/alloc.h"
@@ -37,6 +38,13 @@ struct error *recording_file_create(struct recording_file *file, const char *pat
 	struct error *err = cannot_write(path);
 	recording_file_undo(file);
 	return err;
+}
+
+struct error *recording_file_in_memory(struct recording_file *file)
+{
+	*file = (struct recording_file){ .fd = memfd_create("sonde", MFD_CLOEXEC),
+					 .name = "the live recording" };
+	return file->fd < 0 ? error_errno(errno, "cannot make a temporary file") : NULL;
 }
 
 void recording_file_undo(struct recording_file *file)

@@ -89,3 +89,37 @@ const struct stack *names_cut_mark(struct names *names)
 	struct frame frame = { .function = names_function(names, mark, 0) };
 	return names_stack(names, NULL, names_frame(names, frame));
 }
+
+static const struct frame *copy_frame(struct names *names, struct frame frame)
+{
+	struct function function = *frame.function;
+	struct module module = *function.module;
+	module.path = strpool_intern(&names->strings, module.path);
+	module.build_id = strpool_intern(&names->strings, module.build_id);
+	function.module = names_module(names, module);
+	function.name = strpool_intern(&names->strings, function.name);
+	frame.function = names_function(names, function, 0);
+	frame.file = strpool_intern(&names->strings, frame.file);
+	return names_frame(names, frame);
+}
+
+const struct stack *names_move_stack(struct names_move *move, const struct stack *stack)
+{
+	while (stack && move->copies.count <= stack->id) /* Callers have lower ids. */
+		VEC_PUSH(&move->copies, NULL);
+	for (; stack && !move->copies.items[stack->id]; stack = stack->caller)
+		VEC_PUSH(&move->pending, stack);
+	const struct stack *copy = stack ? move->copies.items[stack->id] : NULL;
+	while (move->pending.count) {
+		stack = move->pending.items[--move->pending.count];
+		copy = move->copies.items[stack->id] =
+			names_stack(move->to, copy, copy_frame(move->to, *stack->frame));
+	}
+	return copy;
+}
+
+void names_move_free(struct names_move *move)
+{
+	VEC_FREE(&move->copies);
+	VEC_FREE(&move->pending);
+}

@@ -10,6 +10,13 @@ struct names {
 	struct arena arena;
 };
 
+/* Copies stacks into other names. All of them must come from one source. */
+struct names_move {
+	struct names *to;
+	VEC(const struct stack *) copies; /* By the id of the original. */
+	VEC(const struct stack *) pending;
+};
+
 void names_init(struct names *names);
 void names_free(struct names *names);
 
@@ -20,3 +27,7 @@ const struct function *names_function(struct names *names, struct function funct
 const struct frame *names_frame(struct names *names, struct frame frame);
 const struct stack *names_stack(struct names *names, const struct stack *caller, const struct frame *frame);
 const struct stack *names_cut_mark(struct names *names);
+
+/* NULL stays NULL. */
+const struct stack *names_move_stack(struct names_move *move, const struct stack *stack);
+void names_move_free(struct names_move *move);

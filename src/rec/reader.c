@@ -11,7 +11,8 @@
 
 struct recording {
 	int fd;
-	uint64_t size; /* When it was opened; a recorder may still be adding to it. */
+	uint64_t size;     /* When it was opened; a recorder may still be adding to it. */
+	uint64_t followed; /* How far a live one has been read; otherwise 0. */
 	const char *name;
 	struct run_info run;
 	struct recording_health health;
@@ -128,7 +129,7 @@ static struct error *read_header(struct recording *rec, bool trace)
 			  remedy_for(trace));
 }
 
-static struct error *open_fd(int fd, const char *name, bool trace, struct recording **out)
+static struct error *recording_new(int fd, const char *name, struct recording **out)
 {
 	SCOPED(recording_drop) struct recording *rec = NEW(struct recording);
 	names_init(&rec->names);
@@ -138,6 +139,14 @@ static struct error *open_fd(int fd, const char *name, bool trace, struct record
 	rec->fd = fcntl(fd, F_DUPFD_CLOEXEC, 0);
 	if (rec->fd < 0 || !rec->zstd)
 		return error_errno(errno, "cannot read %s", name);
+	*out = TAKE(rec);
+	return NULL;
+}
+
+static struct error *open_fd(int fd, const char *name, bool trace, struct recording **out)
+{
+	SCOPED(recording_drop) struct recording *rec = NULL;
+	TRY(recording_new(fd, name, &rec));
 	TRY(read_header(rec, trace));
 	*out = TAKE(rec);
 	return NULL;
@@ -208,24 +217,63 @@ static const struct stack *without_probe(const struct stack *stack)
 	return stack;
 }
 
+/* The health of a live recording outlasts the names that its events have. */
+static void keep_texts(struct recording *rec, struct event *event)
+{
+	if (event->kind == EVENT_NOTE)
+		event->note.text = strpool_intern(&rec->names.strings, event->note.text);
+	if (event->kind == EVENT_LOSS)
+		event->loss.what = strpool_intern(&rec->names.strings, event->loss.what);
+}
+
+static struct error *replay_chunk(struct recording *rec, struct event_sink *sink)
+{
+	for (struct event event; decoder_next(&rec->decoder, &event);) {
+		if (event.kind == EVENT_LEAVE)
+			event.stack = without_probe(event.stack);
+		/* Users subtract times, so none may run backwards. A trace keeps the times that were
+		 * shown live. */
+		if (!(rec->run.flags & RUN_TRACE))
+			event.time = MAX(event.time, rec->health.end);
+		if (rec->followed)
+			keep_texts(rec, &event);
+		health_observe(&rec->health, &event);
+		TRY(sink->accept(sink, &event));
+	}
+	if (rec->decoder.events.failed)
+		rec->health.damaged_bytes += rec->decoder.events.bytes.size - rec->decoder.events.at + 1;
+	return NULL;
+}
+
 struct error *recording_replay(struct recording *rec, struct event_sink *sink)
 {
 	health_free(&rec->health);
 	rec->health.end = rec->run.start;
-	for (uint64_t offset = FILE_HEADER_BYTES; next_chunk(rec, &offset);) {
-		for (struct event event; decoder_next(&rec->decoder, &event);) {
-			if (event.kind == EVENT_LEAVE)
-				event.stack = without_probe(event.stack);
-			/* Users subtract times, so none may run backwards. A trace keeps the times that were
-			 * shown live. */
-			if (!(rec->run.flags & RUN_TRACE))
-				event.time = MAX(event.time, rec->health.end);
-			health_observe(&rec->health, &event);
-			TRY(sink->accept(sink, &event));
-		}
-		if (rec->decoder.events.failed)
-			rec->health.damaged_bytes +=
-				rec->decoder.events.bytes.size - rec->decoder.events.at + 1;
+	for (uint64_t offset = FILE_HEADER_BYTES; next_chunk(rec, &offset);)
+		TRY(replay_chunk(rec, sink));
+	return NULL;
+}
+
+struct error *recording_live(int fd, const char *name, const struct run_info *run, struct recording **out)
+{
+	TRY(recording_new(fd, name, out));
+	(*out)->run = *run;
+	(*out)->health.end = run->start;
+	(*out)->followed = FILE_HEADER_BYTES;
+	return NULL;
+}
+
+struct error *recording_follow(struct recording *rec, struct names *names, struct event_sink *sink)
+{
+	struct stat status;
+	if (fstat(rec->fd, &status) != 0)
+		return error_errno(errno, "cannot read %s", rec->name);
+	rec->size = status.st_size;
+	rec->decoder.names = names;
+	for (uint64_t size; rec->followed < rec->size && (size = load_chunk(rec, rec->followed));) {
+		rec->followed += size;
+		fallocate(rec->fd, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, 0, (off_t)rec->followed);
+		TRY(replay_chunk(rec, sink));
 	}
 	return NULL;
 }
@@ -237,7 +285,7 @@ void recording_warnings(struct recording *rec, text_list *warnings)
 	if (health->damaged_bytes)
 		VEC_PUSH(warnings, arena_printf(arena, "%s is cut or damaged: %s skipped", rec->name,
 						figure_bytes(health->damaged_bytes).text));
-	if (!health->finished)
+	if (!health->finished && !rec->followed)
 		VEC_PUSH(warnings,
 			 arena_printf(arena,
 				      "%s ends early, after %s: its recorder was killed or is still running",

@@ -3,6 +3,7 @@
 
 #include "rec/health.h"
 
+struct names;
 struct recording;
 
 /* Fails unless it is a profile of which at least one chunk can be read. */
@@ -16,6 +17,11 @@ void recording_drop(struct recording **owner);
 const struct run_info *recording_run(const struct recording *rec);
 /* Gives every event to `sink` in time order. May be repeated: names and stacks keep their identity. */
 struct error *recording_replay(struct recording *rec, struct event_sink *sink);
+/* A profile that a writer is adding to `fd`, to be read with recording_follow alone. */
+struct error *recording_live(int fd, const char *name, const struct run_info *run, struct recording **out);
+/* Gives `sink` the events of the chunks that are new, interned in `names`, and frees their room in the file.
+ */
+struct error *recording_follow(struct recording *rec, struct names *names, struct event_sink *sink);
 /* Valid after a replay. */
 const struct recording_health *recording_health(const struct recording *rec);
 /* After a replay, appends a sentence for each loss, damage and note. They live as long as `rec`. */

@@ -62,3 +62,11 @@ static inline bool frame_in_kernel(const struct frame *frame)
 {
 	return frame->function->module->kind == MODULE_KERNEL;
 }
+
+/* The level of the real function that holds the code of this one. */
+static inline const struct stack *stack_host(const struct stack *level)
+{
+	while (level->frame->inlined && level->caller)
+		level = level->caller;
+	return level;
+}

@@ -158,7 +158,8 @@ static struct error *begin(struct session *session)
 	session->throttled_before = cpu_quota_throttled(&session->quota);
 	describe_run(session);
 
-	TRY(recording_file_create(&session->file, session->config.path));
+	TRY(session->config.live ? recording_file_in_memory(&session->file)
+				 : recording_file_create(&session->file, session->config.path));
 	TRY(writer_open(session->file.fd, session->file.name, &session->run,
 			symbolizer_namer(session->symbolizer), &session->writer));
 	session->placed.accept = write_placed;
@@ -217,9 +218,10 @@ static struct error *catch_up(struct session *session)
 	return writer_sync(session->writer);
 }
 
-static void await_work(const struct session *session, uint64_t deadline)
+static void await_work(const struct session *session, uint64_t deadline, int wake_fd)
 {
 	struct pollfd fds[] = {
+		{ .fd = wake_fd, .events = POLLIN },
 		{ .fd = session->target->ready_fd, .events = POLLIN },
 		{ .fd = session->perf->ops->ready_fd(session->perf), .events = POLLIN },
 		{ .fd = session->ebpf ? session->ebpf->ops->ready_fd(session->ebpf) : -1, .events = POLLIN },
@@ -245,22 +247,32 @@ static bool stands_still(struct session *session, uint64_t now)
 	return still;
 }
 
-struct error *session_run(struct session *session, bool *over)
+struct error *session_step(struct session *session, uint64_t until, int wake_fd, bool *over)
 {
 	uint64_t deadline =
 		session->config.duration ? session->run.start + session->config.duration : UINT64_MAX;
+	await_work(session, MIN(deadline, until), wake_fd);
+	*over = target_over(session->target) || clock_now() >= deadline;
+	return *over ? NULL : pump(session);
+}
+
+struct error *session_flush(struct session *session)
+{
+	TRY(add_tick(session));
+	return writer_flush(session->writer);
+}
+
+struct error *session_run(struct session *session, bool *over)
+{
 	for (;;) {
-		await_work(session, deadline);
-		uint64_t now = clock_now();
-		*over = target_over(session->target) || now >= deadline;
+		TRY(session_step(session, UINT64_MAX, -1, over));
 		if (*over)
 			return NULL;
-		TRY(pump(session));
+		uint64_t now = clock_now();
 		if (now - session->flushed < CHUNK_INTERVAL)
 			continue;
 		session->flushed = now;
-		TRY(add_tick(session));
-		TRY(writer_flush(session->writer));
+		TRY(session_flush(session));
 		if (!session->config.calls)
 			continue;
 		TRY(ebpf_source_find_holders(session->ebpf, false, &session->sorter.sink));
@@ -336,6 +348,11 @@ struct error *session_finish(struct session *session, bool deadlock)
 const struct session_summary *session_summary(const struct session *session)
 {
 	return &session->summary;
+}
+
+struct error *session_follow(struct session *session, struct recording **out)
+{
+	return recording_live(session->file.fd, session->file.name, &session->run, out);
 }
 
 struct error *session_read(struct session *session, struct recording **out)

@@ -13,6 +13,7 @@ struct session_config {
 	text_list counters;
 	uint32_t hz;
 	uint64_t period;
+	bool live; /* The recording is only for session_follow, and is kept in memory. */
 	bool switches;
 	bool calls; /* All that `why` needs; there is no way without eBPF. */
 };
@@ -29,6 +30,14 @@ struct error *session_start(const struct session_config *config, struct target *
 /* Records until the target ends, the time is up or a signal comes. With `calls` it also returns, with
  * `*over` false, when the target has come to a standstill; the recording so far can then be read. */
 struct error *session_run(struct session *session, bool *over);
+/* In place of session_run, for a caller with work of its own: waits a moment, at most until `until` or until
+ * `wake_fd` is readable, and takes in what has come. */
+struct error *session_step(struct session *session, uint64_t until, int wake_fd, bool *over);
+/* Adds a tick, and has everything up to it written soon. */
+struct error *session_flush(struct session *session);
+/* The recording of a live session, for recording_follow. The caller drops it, and follows it only while the
+ * session lives. */
+struct error *session_follow(struct session *session, struct recording **out);
 /* Detaches and completes the file. `deadlock` says that the caller has seen enough. */
 struct error *session_finish(struct session *session, bool deadlock);
 /* Valid once finished, and as long as the session. */

@@ -105,9 +105,16 @@ void target_describe(struct target *target, struct run_info *run)
 
 struct error *target_release(struct target *target)
 {
-	if (target->launch)
+	if (target->launch && !target->released)
 		TRY(launch_release(target->launch));
+	target->released = true;
 	return NULL;
+}
+
+void target_rewatch(struct target *target)
+{
+	target->from_exec = false;
+	target->followed.count = target->named.count;
 }
 
 /* True if a signal came. */

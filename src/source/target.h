@@ -27,9 +27,10 @@ struct target_spec {
 
 struct target {
 	struct launch *launch; /* Or NULL. */
-	bool from_exec;        /* The command is what is watched. */
-	pid_list named;        /* Its process, or those asked for; empty for the whole machine. */
-	pid_list followed;     /* Those and their descendants. */
+	bool released;
+	bool from_exec;    /* The command is what is watched. */
+	pid_list named;    /* Its process, or those asked for; empty for the whole machine. */
+	pid_list followed; /* Those and their descendants. */
 	text_list command;
 
 	int ready_fd; /* Readable when target_over has news. */
@@ -45,6 +46,8 @@ struct error *target_open(const struct target_spec *spec, struct target **out);
 void target_describe(struct target *target, struct run_info *run);
 /* Lets a started command run. */
 struct error *target_release(struct target *target);
+/* Makes it a target for another session. A started command is then attached to, like any process. */
+void target_rewatch(struct target *target);
 /* Whether the command has ended, or without one every named process. */
 bool target_ended(const struct target *target);
 /* Whether it has, or sonde was told to stop. Never blocks. */

@@ -50,8 +50,7 @@ static uint64_t slot_of(const struct image *image, struct bytes stub, uint64_t a
 	return 0;
 }
 
-/* A relocation without a symbol has the address of an indirect function's resolver as its addend. */
-static const char *target_of(const struct image *image, const struct symbol_index *functions, uint64_t slot)
+const char *plt_slot(const struct image *image, struct link_addr slot, struct link_addr *addend)
 {
 	struct symbol_table imports = symbol_table_of(image, SHT_DYNSYM);
 	size_t word = image_word_size(image);
@@ -63,17 +62,24 @@ static const char *target_of(const struct image *image, const struct symbol_inde
 			continue;
 		for (struct cursor c = cursor_over(section->bytes); cursor_left(&c);) {
 			uint64_t place = cursor_uint(&c, word), info = cursor_uint(&c, word);
-			struct link_addr addend = { type == SHT_RELA ? cursor_uint(&c, word) : 0 };
-			if (place != slot)
+			uint64_t added = type == SHT_RELA ? cursor_uint(&c, word) : 0;
+			if (place != slot.value)
 				continue;
 			size_t number = image_is_64bit(image) ? ELF64_R_SYM(info) : ELF32_R_SYM(info);
-			struct symbol resolver;
-			if (number)
-				return symbol_table_name(&imports, number);
-			return symbol_index_find(functions, addend, &resolver) ? resolver.name : "";
+			addend->value = number ? 0 : added;
+			return number ? symbol_table_name(&imports, number) : "";
 		}
 	}
 	return "";
+}
+
+/* A relocation without a symbol has the address of an indirect function's resolver as its addend. */
+static const char *target_of(const struct image *image, const struct symbol_index *functions, uint64_t slot)
+{
+	struct link_addr addend = { 0 };
+	struct symbol resolver;
+	const char *name = plt_slot(image, (struct link_addr){ slot }, &addend);
+	return addend.value && symbol_index_find(functions, addend, &resolver) ? resolver.name : name;
 }
 
 bool plt_find(const struct image *image, const struct symbol_index *functions, struct link_addr addr,

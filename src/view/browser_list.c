@@ -55,7 +55,7 @@ static void insert_children(struct browser_list *list, size_t at, branch_list br
 	VEC_FREE(&branches);
 }
 
-static void open_item(struct browser_list *list, size_t at, enum direction direction)
+void list_open_item(struct browser_list *list, size_t at, enum direction direction)
 {
 	const struct report_table *table = list->table;
 	const struct item *item = &list->items.items[at];
@@ -73,13 +73,13 @@ void list_open(struct browser_list *list, bool callers, bool callees)
 	size_t at = list->chosen;
 	if (!list_chosen(list)->level) {
 		if (callees)
-			open_item(list, at, TO_CALLEES);
+			list_open_item(list, at, TO_CALLEES);
 		if (callers)
-			open_item(list, at, TO_CALLERS);
+			list_open_item(list, at, TO_CALLERS);
 		return;
 	}
 	do
-		open_item(list, at, list->items.items[at].branch.direction);
+		list_open_item(list, at, list->items.items[at].branch.direction);
 	while (list->items.items[at].open && list->items.items[++at].branch.sole);
 }
 
@@ -90,7 +90,7 @@ void list_open_hot_path(struct browser_list *list, enum direction direction)
 	list_close(list);
 	size_t at = list->chosen;
 	do
-		open_item(list, at, direction);
+		list_open_item(list, at, direction);
 	while (list->items.items[at++].open);
 }
 

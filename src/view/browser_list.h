@@ -23,6 +23,8 @@ void list_free(struct browser_list *list);
 
 /* NULL if the list is empty. */
 const struct item *list_chosen(const struct browser_list *list);
+/* Opens one step, above what the item has open already. */
+void list_open_item(struct browser_list *list, size_t at, enum direction direction);
 /* A branch always opens in its own direction, and on through calls that have no alternative. */
 void list_open(struct browser_list *list, bool callers, bool callees);
 /* Opens the dearest branch again and again. */

@@ -20,11 +20,12 @@ static const char help_text[] =
 	"  < >           Open the callers only, or the callees only\n"
 	"  p             Open the dearest path to its end\n"
 	"  f             Go to the row of this caller or callee\n"
+	"  a             Annotate: the function's source and instructions\n"
 	"  s             Order by self or by total cost\n"
 	"  m             Next measure: each counter, off-CPU time, wall time\n"
+	"  w             Waiting time, and back\n"
 	"  v             Next kind of row: function, module, thread, source line\n"
-	"  /             Show only the rows that contain a text; Esc shows all\n"
-	"  q             Quit\n";
+	"  /             Show only the rows that contain a text; Esc shows all\n";
 
 /* Text that is written as to a file. */
 struct draft {
@@ -56,8 +57,15 @@ static void draft_drop(struct draft *draft)
 static void draw_title(const struct browser *browser)
 {
 	SCOPED(buffer_free) struct buffer title = { 0 };
-	buffer_printf(&title, " %s, by %s | ", measure_name(browser->table.tree.section.measure),
-		      browser->report.by_total ? "total" : "self");
+	const struct browser_feed *feed = browser->report.feed;
+	const char *measure = measure_name(browser->table.tree.section.measure);
+	if (feed)
+		buffer_printf(&title, " %s |", feed->ended ? "ENDED" : browser->paused ? "PAUSED" : "live");
+	if (browser->code.open)
+		buffer_printf(&title, " %s | %s | ", browser->code.annotation.function->name,
+			      measure_name(browser->code.annotation.section.measure));
+	else
+		buffer_printf(&title, " %s, by %s | ", measure, browser->report.by_total ? "total" : "self");
 	word_target(&title, recording_run(browser->report.profile->rec));
 	terminal_put(0, INK_BAR, buffer_text(&title));
 }
@@ -122,8 +130,7 @@ static void draw_list(struct browser *browser, size_t first_line)
 		terminal_put(first_line, INK_DIM, browser->search.size ? " No row contains this text." : "");
 		return;
 	}
-	browser->top = MIN(browser->top, MIN(list->chosen, count - MIN(page, count)));
-	browser->top = MAX(browser->top, list->chosen + 1 - MIN(page, list->chosen + 1));
+	browser->top = terminal_scroll(browser->top, list->chosen, count, page);
 	size_t indent = list_chosen(list)->indent, shift = indent - MIN(indent, terminal_columns() / 4);
 	for (size_t i = 0; i < page && browser->top + i < count; i++)
 		draw_item(browser, &list->items.items[browser->top + i], first_line + i, shift);
@@ -146,20 +153,24 @@ static void word_details(struct buffer *into, const struct item *item)
 static void draw_footer(struct browser *browser)
 {
 	SCOPED(buffer_free) struct buffer status = { 0 };
-	const char *keys = " Enter open  s order  m measure  v rows  / search  ? help  q quit";
+	const char *keys =
+		browser->report.feed
+			? " Enter callers  a annotate  w waiting  P pause  / search  ? help  q quit"
+			: " Enter open  a annotate  s order  m measure  v rows  / search  ? help  q quit";
 	buffer_put(&status, " ", 1);
 	if (browser->mode == BROWSE_SEARCH) {
 		buffer_printf(&status, "Search: %s_", buffer_text(&browser->search));
 		keys = " Enter keeps these rows  Esc shows all";
-	} else if (browser->message) {
-		buffer_printf(&status, "%s", browser->message);
+	} else if (browser->message.size) {
+		buffer_printf(&status, "%s", buffer_text(&browser->message));
 	} else {
 		if (browser->search.size)
 			buffer_printf(&status, "[/%s]  ", buffer_text(&browser->search));
 		if (list_chosen(&browser->list))
 			word_details(&status, list_chosen(&browser->list));
 	}
-	terminal_put(terminal_lines() - 2, browser->message ? INK_WARNING : INK_PLAIN, buffer_text(&status));
+	terminal_put(terminal_lines() - 2, browser->message.size ? INK_WARNING : INK_PLAIN,
+		     buffer_text(&status));
 	terminal_put(terminal_lines() - 1, INK_BAR, keys);
 }
 
@@ -167,7 +178,10 @@ static void draw_help(struct browser *browser)
 {
 	SCOPED(draft_drop) struct draft draft = { 0 };
 	FILE *out = draft_open(&draft);
-	fputs(help_text, out);
+	fputs(browser->code.open ? code_page_help : help_text, out);
+	fputs(browser->report.feed ? "  P             Pause the screen, or go on\n" : "", out);
+	fputs(browser_quits(browser) ? "  q             Quit\n" : "  q             Go back to the list\n",
+	      out);
 	VEC_EACH(sentence, &browser->gaps.sentences)
 		text_wrap(out, *sentence, fprintf(out, "\nNote: ") - 1, terminal_columns());
 
@@ -193,6 +207,12 @@ void browser_draw(struct browser *browser)
 	draw_title(browser);
 	if (browser->mode == BROWSE_HELP) {
 		draw_help(browser);
+		return;
+	}
+	if (browser->code.open) {
+		if (browser->message.size)
+			browser->code.message = buffer_text(&browser->message);
+		code_page_draw(&browser->code, browser_quits(browser) ? "? help  q quit" : "? help  q list");
 		return;
 	}
 	draw_list(browser, draw_header(browser));

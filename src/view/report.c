@@ -48,7 +48,8 @@ struct report_table report_table_of(const struct report *report, struct section 
 	uint64_t least = weight_at(&table, report->min_percent);
 	VEC_EACH(row, &table.rows) {
 		struct cost cost = report->by_total ? (*row)->total : (*row)->self;
-		if (cost.weight < least || (report->self_only && !cost.count))
+		if (cost.weight < least || (report->self_only && !cost.count) ||
+		    (report->max_rows && table.shown == report->max_rows))
 			break;
 		table.shown++;
 	}

@@ -4,6 +4,8 @@
 #include "model/profile_gaps.h"
 #include "model/profile_graph.h"
 #include "out/output.h"
+#include "view/annotate.h"
+#include "view/browser_feed.h"
 
 enum {
 	REPORT_KEYS_MAX = 7
@@ -44,6 +46,7 @@ struct report {
 	struct tree_shape shape;
 	struct graph_request graph;
 	double min_percent;
+	size_t max_rows;  /* 0 for no limit. */
 	bool by_total;    /* Orders and limits the rows by total cost, not self. */
 	bool self_only;   /* Totals are not shown. */
 	bool overview;    /* Nothing particular was asked for: one screen of rows, and the call tree. */
@@ -51,6 +54,11 @@ struct report {
 	bool show_period;
 	bool quiet;            /* No headings. */
 	const char *separator; /* Between columns, in place of padding; or NULL. */
+
+	/* For the browser. */
+	struct annotating annotating;
+	const struct function *annotated; /* Its page is the first one shown; or NULL. */
+	struct browser_feed *feed;        /* Or NULL. */
 };
 
 /* One section of a report, ready to be written. */

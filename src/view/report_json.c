@@ -115,6 +115,8 @@ void report_write_json(FILE *out, const struct report *report)
 		json_string(&json, NULL, run->command[i]);
 	json_array_end(&json);
 	json_number(&json, "wall_seconds", seconds_of(profile_length(report->profile)));
+	if (report->profile->live)
+		json_number(&json, "start_seconds", seconds_of(report->profile->span.from - run->start));
 	put_health(&json, report);
 	json_array(&json, "sections");
 	VEC_EACH(section, &report->sections)

@@ -85,8 +85,10 @@ static void put_rest(const struct output *out, const struct report_table *table,
 	if (!count)
 		return;
 	SCOPED(memory_drop)
-	char *line = xasprintf("%6.1f%%  in %s more; --percent-limit 0 lists all",
-			       percent_of(self, table->whole), figure_count(count).text);
+	char *line =
+		xasprintf("%6.1f%%  in %s more; %s", percent_of(self, table->whole), figure_count(count).text,
+			  shown && shown == table->report->max_rows ? "-E N lists more"
+								    : "--percent-limit 0 lists all");
 	put_line(out, STYLE_DIM, line);
 }
 
@@ -115,12 +117,7 @@ static void put_rows(const struct output *out, const struct report_table *table)
 static void put_gaps(const struct output *out, const struct report *report)
 {
 	SCOPED(gaps_free) struct gaps gaps = gaps_find(report->profile, &report->sections);
-	VEC_EACH(sentence, &gaps.sentences) {
-		output_style(out, STYLE_WARNING);
-		int indent = fprintf(out->file, "Note: ");
-		output_style(out, STYLE_PLAIN);
-		text_wrap(out->file, *sentence, indent, out->fancy ? out->columns : SIZE_MAX);
-	}
+	put_notes(out, &gaps.sentences);
 }
 
 static void put_section(const struct output *out, const struct report *report, const struct section *section)

@@ -15,7 +15,8 @@ enum {
 	DELETE = 0x7f
 };
 
-static const int ending_signals[] = { SIGHUP, SIGINT, SIGQUIT, SIGTERM };
+static const int ending_signals[] = { SIGHUP,  SIGINT,  SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2,
+				      SIGALRM, SIGXCPU, SIGABRT, SIGSEGV, SIGILL,  SIGFPE };
 static struct sigaction earlier_actions[COUNT_OF(ending_signals)];
 static volatile sig_atomic_t caught_signal;
 static SCREEN *screen;
@@ -31,6 +32,7 @@ static const struct {
 	[INK_DIM] = { A_DIM, -1 },
 	[INK_WARNING] = { A_NORMAL, COLOR_YELLOW },
 	[INK_HOT] = { A_BOLD, -1 },
+	[INK_ALARM] = { A_BOLD, COLOR_RED },
 	[INK_CALLER] = { A_NORMAL, COLOR_CYAN },
 	[INK_CALLEE] = { A_NORMAL, COLOR_GREEN },
 	[INK_CHOSEN] = { A_REVERSE | A_BOLD, COLOR_CYAN },
@@ -39,6 +41,12 @@ static const struct {
 static void catch_signal(int number)
 {
 	caught_signal = number;
+	/* From these there is no way back to the view's loop. */
+	if (number == SIGABRT || number == SIGSEGV || number == SIGILL || number == SIGFPE) {
+		endwin(); /* NOLINT(bugprone-signal-handler): sonde is lost anyway. */
+		signal(number, SIG_DFL);
+		raise(number);
+	}
 }
 
 static void catch_signals(void)
@@ -63,7 +71,6 @@ bool terminal_open(void)
 	cbreak();
 	noecho();
 	keypad(stdscr, true);
-	timeout(KEY_WAIT_MS);
 	set_escdelay(ESCAPE_WAIT_MS);
 	curs_set(0);
 	if (start_color() == OK && use_default_colors() == OK)
@@ -113,6 +120,32 @@ void terminal_put(size_t line, enum ink ink, const char *text)
 	mvaddstr((int)line, 0, fitted);
 }
 
+void terminal_tint(size_t line, size_t column, size_t width, enum ink ink)
+{
+	if (width)
+		mvchgat((int)line, (int)column, (int)width, inks[ink].attributes, (short)ink, NULL);
+}
+
+size_t terminal_put_note(size_t line, size_t end, const char *note)
+{
+	SCOPED(memory_drop) char *wrapped = NULL;
+	size_t size;
+	FILE *stream = open_memstream(&wrapped, &size);
+	if (!stream)
+		return line;
+	text_wrap(stream, note, fprintf(stream, " Note: "), COLS);
+	fclose(stream);
+	for (char *rest = wrapped; *rest && line < end;)
+		terminal_put(line++, INK_WARNING, strsep(&rest, "\n"));
+	return line;
+}
+
+size_t terminal_scroll(size_t top, size_t chosen, size_t count, size_t page)
+{
+	top = MIN(top, MIN(chosen, count - MIN(page, count)));
+	return MAX(top, chosen + 1 - MIN(page, chosen + 1));
+}
+
 static int function_key(wint_t code)
 {
 	static const struct {
@@ -131,9 +164,10 @@ static int function_key(wint_t code)
 	return PRESS_REDRAW;
 }
 
-int terminal_key(void)
+int terminal_key(bool patient)
 {
 	wint_t code = 0;
+	timeout(patient ? KEY_WAIT_MS : 0);
 	int status = get_wch(&code);
 	if (caught_signal || !isatty(STDIN_FILENO))
 		return PRESS_QUIT;
@@ -144,6 +178,25 @@ int terminal_key(void)
 	if (code == CONTROL_L)
 		clearok(curscr, true);
 	return code == DELETE || code == '\b' ? PRESS_BACKSPACE : (int)code;
+}
+
+bool terminal_move(int key, size_t page, ptrdiff_t *lines)
+{
+	const struct {
+		int key, letter;
+		ptrdiff_t lines;
+	} moves[] = { { PRESS_UP, 'k', -1 },
+		      { PRESS_DOWN, 'j', 1 },
+		      { PRESS_PAGE_UP, 'b', -(ptrdiff_t)page },
+		      { PRESS_PAGE_DOWN, ' ', (ptrdiff_t)page },
+		      { PRESS_HOME, 'g', INT32_MIN },
+		      { PRESS_END, 'G', INT32_MAX } };
+	for (size_t i = 0; i < COUNT_OF(moves); i++) {
+		*lines = moves[i].lines;
+		if (key == moves[i].key || key == moves[i].letter)
+			return true;
+	}
+	return false;
 }
 
 bool terminal_edit(struct buffer *text, int key)

@@ -28,6 +28,7 @@ enum ink {
 	INK_DIM,
 	INK_WARNING,
 	INK_HOT,
+	INK_ALARM,
 	INK_CALLER,
 	INK_CALLEE,
 	INK_CHOSEN,
@@ -43,7 +44,16 @@ size_t terminal_columns(void);
 void terminal_clear(void);
 /* Fills one line. The text is escaped, and cut to the width. */
 void terminal_put(size_t line, enum ink ink, const char *text);
-/* Shows what was put, and waits a little for a key. */
-int terminal_key(void);
+/* Gives a part of a line another ink. */
+void terminal_tint(size_t line, size_t column, size_t width, enum ink ink);
+/* Wraps a note over the lines from `line` to just before `end`. Returns the next free line. */
+size_t terminal_put_note(size_t line, size_t end, const char *note);
+/* The first of `count` items to show, near `top`, such that `chosen` is among the `page` that fit. */
+size_t terminal_scroll(size_t top, size_t chosen, size_t count, size_t page);
+
+/* Shows what was put, and waits a little for a key if `patient`. */
+int terminal_key(bool patient);
+/* Whether the key moves through a list, and by how many lines. */
+bool terminal_move(int key, size_t page, ptrdiff_t *lines);
 /* Applies a key to text that is being typed. Returns whether it changed. */
 bool terminal_edit(struct buffer *text, int key);

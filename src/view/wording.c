@@ -1,7 +1,6 @@
 #include "view/wording.h"
 
 #include "model/profile_gaps.h"
-#include "out/output.h"
 
 struct figure figure_weight(struct section section, uint64_t weight)
 {
@@ -84,10 +83,17 @@ static void word_emptiness(struct buffer *into, const struct profile *profile, s
 	bool samples = section.measure == MEASURE_CPU;
 	struct figure length = figure_duration(profile_length(profile));
 	bool narrowed = filter_narrows_samples(profile->filter) || filter_narrows_code(profile->filter);
-	if (narrowed && (section.counter || !samples))
+	if (profile->live && !profile_length(profile))
+		buffer_printf(into, "Measuring...");
+	else if (narrowed && (section.counter || !samples))
 		buffer_printf(into, "Nothing in these %s matches the filters.", length.text);
 	else if (!samples)
 		buffer_printf(into, "No thread was seen to leave its CPU in these %s.", length.text);
+	else if (profile->live)
+		buffer_printf(into,
+			      "No samples were taken in these %s: the target was waiting. --off-cpu, or the "
+			      "key w, shows where.",
+			      length.text);
 	else
 		buffer_printf(
 			into,
@@ -154,6 +160,16 @@ void word_cell(struct buffer *into, const struct row *row, enum sort_key key)
 	case SORT_CPU:
 		buffer_printf(into, "%03u", row->key.cpu);
 		break;
+	}
+}
+
+void put_notes(const struct output *out, const text_list *notes)
+{
+	VEC_EACH(sentence, notes) {
+		output_style(out, STYLE_WARNING);
+		int indent = fprintf(out->file, "Note: ");
+		output_style(out, STYLE_PLAIN);
+		text_wrap(out->file, *sentence, indent, out->fancy ? out->columns : SIZE_MAX);
 	}
 }
 

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "model/profile_graph.h"
+#include "out/output.h"
 #include "out/text.h"
 
 /* "1.42 s" for time, "2,000" for other counters. */
@@ -24,6 +25,7 @@ void word_branch(struct buffer *into, const struct branch *branch);
 /* What a row has for one key. */
 void word_cell(struct buffer *into, const struct row *row, enum sort_key key);
 
+void put_notes(const struct output *out, const text_list *notes);
 /* For views whose output is read by programs, these tell the person on stderr. */
 void notify_gaps(const struct profile *profile, const section_list *sections);
 void notify_emptiness(const struct profile *profile, struct section section);

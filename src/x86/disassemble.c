@@ -116,8 +116,12 @@ struct disassembly x86_disassemble(struct bytes code, uint64_t address, unsigned
 	else
 		ZydisDecoderInit(&decoder, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64);
 	init_formatter(&formatter, flags);
-	if (!ZYAN_SUCCESS(ZydisDecoderDecodeFull(&decoder, code.data, code.size, &decoded, operands)) ||
-	    !ZYAN_SUCCESS(ZydisFormatterFormatInstruction(&formatter, &decoded, operands,
+	if (!ZYAN_SUCCESS(ZydisDecoderDecodeFull(&decoder, code.data, code.size, &decoded, operands)))
+		return out;
+	/* The encoding of a long no-op has room for a register, which means nothing. */
+	if (decoded.mnemonic == ZYDIS_MNEMONIC_NOP)
+		decoded.operand_count_visible = MIN(decoded.operand_count_visible, 1);
+	if (!ZYAN_SUCCESS(ZydisFormatterFormatInstruction(&formatter, &decoded, operands,
 							  decoded.operand_count_visible, plain, sizeof plain,
 							  address, NULL)))
 		return out;

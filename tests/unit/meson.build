@@ -24,6 +24,7 @@ unit_tests = [
   'syscall-rows',
   'trace-view',
   'why',
+  'window',
 ]
 
 cmocka = dependency('cmocka', required: false)
