@@ -206,6 +206,11 @@ static bool complete(const struct event *event)
 		return event->leave.reason <= LEAVE_STOPPED;
 	case EVENT_HOLDER:
 		return event->holder.tie <= TIE_UNKNOWN;
+	case EVENT_LIBRARY_ENTER:
+	case EVENT_LIBRARY_EXIT:
+		return event->library.symbol && event->library.prototype;
+	case EVENT_LIBRARY_TOTAL:
+		return event->library.symbol;
 	case EVENT_END:
 		return event->end.reason <= END_DEADLOCK;
 	default:

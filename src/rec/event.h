@@ -28,6 +28,9 @@ enum event_kind {
 	EVENT_TICK,        /* Time has passed. Views act on it and not on the clock, so a replay is exact. */
 	EVENT_FORMAT,      /* How to read the records of a tracepoint or a probe. Precedes its samples. */
 	EVENT_KERNEL_NAME, /* The function at an address that is in such a record. */
+	EVENT_LIBRARY_ENTER,
+	EVENT_LIBRARY_EXIT,
+	EVENT_LIBRARY_TOTAL, /* Calls of one function, where they were not reported one by one. */
 
 	/* These keep the tracker's picture of a process true. They are not stored. */
 	EVENT_MAP = 64,
@@ -199,6 +202,16 @@ struct event {
 			uint64_t time, shortest, longest; /* From entry to exit. */
 			uint64_t squares; /* The sum of the squared times, each in microseconds. */
 		} total;
+		/* For LIBRARY_ENTER, LIBRARY_EXIT and LIBRARY_TOTAL. */
+		struct {
+			const char *symbol;
+			const char *callee, *caller; /* The names of their files; NULL if unknown. */
+			const char *prototype;       /* See library/prototype.h. NULL for a total. */
+			uint32_t flags;              /* enum library_flag */
+			uint64_t place;              /* Where the return address lies. */
+			struct bytes words, data; /* Arguments or results, and a series of `struct copied`. */
+			uint64_t count, time;     /* Of a total. */
+		} library;
 		/* For SIGNAL and STOP. */
 		struct {
 			uint32_t number;
@@ -227,15 +240,16 @@ struct event_sink {
 };
 
 enum run_flag {
-	RUN_SWITCHES = 1, /* LEAVE and ENTER were recorded. */
-	RUN_CALLS = 2,    /* So were wake-ups, system calls and their objects: all that `why` needs. */
-	RUN_ATTACHED = 4, /* -p */
-	RUN_MACHINE = 8,  /* -a */
-	RUN_KERNEL = 16,  /* Time in the kernel was sampled too. */
-	RUN_TRACE = 32,   /* A trace of system calls, with no samples. Its events are in order only within a
-			     thread. */
-	RUN_VERBOSE = 64, /* In a trace, arrays were copied whole. */
-	RUN_STACKS = 128, /* In a trace, calls have stacks. */
+	RUN_SWITCHES = 1,  /* LEAVE and ENTER were recorded. */
+	RUN_CALLS = 2,     /* So were wake-ups, system calls and their objects: all that `why` needs. */
+	RUN_ATTACHED = 4,  /* -p */
+	RUN_MACHINE = 8,   /* -a */
+	RUN_KERNEL = 16,   /* Time in the kernel was sampled too. */
+	RUN_TRACE = 32,    /* A trace of system calls, with no samples. Its events are in order only within a
+			      thread. */
+	RUN_VERBOSE = 64,  /* In a trace, arrays were copied whole. */
+	RUN_STACKS = 128,  /* In a trace, calls have stacks. */
+	RUN_LIBRARY = 256, /* A trace of library calls; RUN_TRACE is set too. */
 };
 
 /* What was recorded, and how. */

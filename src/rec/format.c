@@ -14,6 +14,9 @@
 #define OBJECT FIELD(object.kind), FIELD(object.name), FIELD(object.id), FIELD(object.flags), FIELD(object.fd)
 #define PARTY(who) \
 	FIELD(who.pid), FIELD(who.tid), FIELD(who.comm), FIELD(who.watched) // NOLINT: a member path
+#define LIBRARY_CALL                                                                                   \
+	FIELD(library.symbol), FIELD(library.callee), FIELD(library.caller), FIELD(library.prototype), \
+		FIELD(library.flags), FIELD(library.place), FIELD(library.words), FIELD(library.data)
 
 static const struct field *const rows[] = {
 	[EVENT_NOTE] = ROW(FIELD(note.text)),
@@ -48,6 +51,10 @@ static const struct field *const rows[] = {
 		ROW(FIELD(format.counter), FIELD(format.text), FIELD(format.strings), FIELD(format.stacks)),
 	[EVENT_KERNEL_NAME] =
 		ROW(FIELD(kernel_name.address), FIELD(kernel_name.offset), FIELD(kernel_name.function)),
+	[EVENT_LIBRARY_ENTER] = ROW(LIBRARY_CALL),
+	[EVENT_LIBRARY_EXIT] = ROW(LIBRARY_CALL),
+	[EVENT_LIBRARY_TOTAL] = ROW(FIELD(library.symbol), FIELD(library.callee), FIELD(library.caller),
+				    FIELD(library.flags), FIELD(library.count), FIELD(library.time)),
 };
 
 const struct field *event_fields(uint64_t kind)

@@ -33,6 +33,7 @@ struct trace_display {
 	bool relative, durations, stacks;
 	bool to_file;   /* strace words its prefix differently then. */
 	bool always_id; /* Even while there is one thread. */
+	bool bracketed_id;
 	uint32_t quiet; /* enum trace_message */
 	size_t column;  /* Of the "=". */
 	struct fd_set_spec dump_reads, dump_writes;
@@ -64,6 +65,9 @@ static inline struct trace_view *view_of(struct trace_listener *listener)
 {
 	return CONTAINER_OF(listener, struct trace_view, listener);
 }
+
+/* Ends an open line as unfinished, and begins the next with the id and the time that were asked for. */
+void trace_begin_line(struct trace_view *view, uint32_t tid, uint64_t time);
 
 /* trace_details.c: what follows a call's line. */
 void trace_put_dump(const struct trace_view *view, const struct call *call);

@@ -29,7 +29,7 @@ static void put_id(const struct trace_view *view, uint32_t tid)
 	struct trace_stream *stream = view->stream;
 	if (stream->stem || (!view->display->always_id && view->trace->threads.count < 2))
 		return;
-	if (view->display->to_file || view->display->always_id) {
+	if ((view->display->to_file || view->display->always_id) && !view->display->bracketed_id) {
 		size_t start = stream->text.size;
 		line_number(stream, tid, 0, ' ');
 		line_spaces(stream, 6 - MIN(stream->text.size - start, 5));
@@ -70,7 +70,7 @@ static void put_relative(struct trace_view *view, uint64_t time)
 	line_text(view->stream, view->display->clock ? ") " : " ");
 }
 
-static void begin_line(struct trace_view *view, uint32_t tid, uint64_t time)
+void trace_begin_line(struct trace_view *view, uint32_t tid, uint64_t time)
 {
 	trace_stream_select(view->stream, tid);
 	break_line(view);
@@ -91,7 +91,7 @@ static void PRINTF_LIKE(4, 5)
 	va_start(args, format);
 	SCOPED(memory_drop) char *text = xvasprintf(format, args);
 	va_end(args);
-	begin_line(view, tid, time);
+	trace_begin_line(view, tid, time);
 	line_style(view->stream, STYLE_WARNING);
 	line_text(view->stream, text);
 	line_style(view->stream, STYLE_PLAIN);
@@ -105,7 +105,7 @@ static void began(struct trace_listener *listener, const struct trace_thread *th
 	if (thread->mode_changed && !(view->display->quiet & MESSAGE_PERSONALITY))
 		put_remark(view, thread->tid, thread->start, "[ Process PID=%u runs in %d bit mode. ]",
 			   thread->tid, thread->call.number & CALL_COMPAT ? 32 : 64);
-	begin_line(view, thread->tid, thread->start);
+	trace_begin_line(view, thread->tid, thread->start);
 	line_style(stream, STYLE_BOLD);
 	line_call_name(stream, thread->call.number);
 	line_style(stream, STYLE_PLAIN);
@@ -116,7 +116,7 @@ static void began(struct trace_listener *listener, const struct trace_thread *th
 
 static void resume(struct trace_view *view, const struct trace_thread *thread)
 {
-	begin_line(view, thread->tid, thread->end);
+	trace_begin_line(view, thread->tid, thread->end);
 	line_text(view->stream, "<... ");
 	line_call_name(view->stream, thread->call.number);
 	line_text(view->stream, " resumed>");
@@ -259,7 +259,7 @@ static void happened(struct trace_listener *listener, const struct event *event)
 	case EVENT_LOSS:
 		return put_loss(view, event);
 	case EVENT_FAULT:
-		begin_line(view, event->tid, event->time);
+		trace_begin_line(view, event->tid, event->time);
 		trace_put_fault(view, event);
 		return line_end(view->stream);
 	default:
