@@ -2,11 +2,14 @@
 /* A record under construction. */
 #pragma once
 
+#include "abi/python_walk.h"
 #include "state.h"
 
 enum {
 	NAME_WORDS = PROBE_NAME_BYTES / 8,
-	TAIL_WORDS = NAME_WORDS + PROBE_KERNEL_FRAMES + UNWIND_FRAMES_MAX,
+	PYTHON_FRAME_WORDS = sizeof(struct python_frame) / 8,
+	/* Python frames also use the room that native ones leave. */
+	TAIL_WORDS = NAME_WORDS + PROBE_KERNEL_FRAMES + UNWIND_FRAMES_MAX + PYTHON_FRAMES_MAX,
 	REGIONS_KEPT = 4,
 	WINDOW_BYTES = 1024,
 };
@@ -42,7 +45,8 @@ struct walk {
 	__u64 kept_count;
 	__u64 rule_address; /* Recursion asks for one rule again and again. */
 	struct unwind_rule rule;
-	__u64 node[32]; /* Of the maple tree. */
+	struct probe_interpreter interpreter; /* Of Python, if a frame was in one. */
+	__u64 node[32];                       /* Of the maple tree. */
 };
 
 struct draft {
@@ -52,6 +56,7 @@ struct draft {
 	struct user_regs user;
 	struct description description;
 	struct walk walk;
+	struct python_walk python;
 };
 
 /* A per-CPU map cannot hold values this large. The loader sets the size. */
@@ -83,6 +88,8 @@ INLINE void draft_begin(struct draft *draft, enum probe_kind kind, __u64 time, _
 	bpf_core_read(record->comm, sizeof record->comm, &((struct task_struct *)task)->comm);
 	record->call = -1;
 	record->kernel_count = record->user_count = record->has_stack = 0;
+	record->python_count = 0;
+	record->python_outcome = PYTHON_UNREAD;
 	record->outcome = UNWIND_WHOLE;
 	record->object.form = draft->description.object.form = FORM_NONE;
 	record->object.name_size = 0;

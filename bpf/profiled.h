@@ -18,6 +18,9 @@ struct thread {
 	__u8 sampled, waited; /* Either makes the next call that returns report itself. */
 	__u8 waits_on_socket; /* Or might, in poll and its kin. */
 	__u64 epoll;          /* The eventpoll that it waits on. */
+	/* The Python interpreter that it was last seen in, in which address space, and its state there. */
+	struct probe_interpreter interpreter;
+	__u64 interpreter_mm, python_state;
 };
 
 INLINE __u32 faults_of(__u64 task)

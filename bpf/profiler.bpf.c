@@ -3,8 +3,8 @@
 #include "profiled.h"
 
 #include "calls.h"
+#include "python.h"
 #include "queries.h"
-#include "stacks.h"
 #include "tasks.h"
 #include "waits.h"
 
@@ -51,6 +51,7 @@ int on_sample(struct sample_context *context)
 							       PROBE_KERNEL_FRAMES * 8, 0));
 	}
 	add_user_stack(draft, task);
+	add_python_stack(draft, thread, task);
 	draft_send(draft);
 	TALLY(probe_time, bpf_ktime_get_ns() - now);
 	return 0;

@@ -66,6 +66,11 @@ GLOBAL int find_code(struct walk *walk, __u64 address)
 	struct unwind_file file = walk->region.file;
 	const struct probe_table *table = bpf_map_lookup_elem(&tables, &file);
 	walk->region.table = table ? *table : (struct probe_table){ 0 };
+	const struct region *region = &walk->region;
+	const __u64 anchor = region->table.python_anchor - region->offset;
+	if (region->table.python_anchor && anchor < region->end - region->start)
+		walk->interpreter =
+			(struct probe_interpreter){ region->start + anchor, region->table.python_build };
 	walk->kept[walk->kept_count++ & (REGIONS_KEPT - 1)] = walk->region;
 	return true;
 }
@@ -219,7 +224,7 @@ GLOBAL int add_user_stack(struct draft *draft, __u64 task)
 		return 0;
 
 	walk->mm = KERNEL_POINTER(task_struct, task, mm);
-	walk->memory.start = walk->rule_address = walk->region.end = 0;
+	walk->memory.start = walk->rule_address = walk->region.end = walk->interpreter.anchor = 0;
 #pragma unroll
 	for (int i = 0; i < REGIONS_KEPT; i++)
 		walk->kept[i].end = 0;

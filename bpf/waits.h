@@ -3,7 +3,7 @@
 #pragma once
 
 #include "objects.h"
-#include "stacks.h"
+#include "python.h"
 
 /* Fills in what a thread that is off its CPU, or leaving it, waits for. */
 INLINE void describe_wait(struct draft *draft, struct task_struct *typed, __u64 task, __u32 state)
@@ -63,6 +63,7 @@ INLINE void leave(void *context, struct draft *draft, struct thread *thread, __u
 		draft_count_kernel_frames(draft, bpf_get_stack(context, draft_kernel_frames(draft),
 							       PROBE_KERNEL_FRAMES * 8, 0));
 	add_user_stack(draft, task);
+	add_python_stack(draft, thread, task);
 }
 
 /* Of the unwatched tasks that a CPU has run since its last watched one, the one that ran longest. The very

@@ -1,6 +1,7 @@
 /* What the eBPF programs and their loader say to each other. */
 #pragma once
 
+#include "abi/python.h"
 #include "abi/unwind.h"
 
 enum {
@@ -29,6 +30,7 @@ enum probe_kind {
 	PROBE_COPY, /* struct probe_copy */
 	PROBE_PAGE, /* struct probe_page */
 	PROBE_KINDS,
+	PROBE_CODE = PROBE_KINDS, /* struct probe_code, whose loss shows in the frames that need it. */
 };
 
 /* A program may interrupt another on its CPU, so each has working memory of its own. */
@@ -87,7 +89,7 @@ struct probe_wait {
 	__u32 in_iowait;
 };
 
-/* Followed by the object's name, padded to 8 bytes, then the kernel frames and the user frames. */
+/* Followed by the object's name, padded to 8 bytes, then the kernel, user and Python frames. */
 struct probe_record {
 	__u16 kind, slot;
 	__u32 cpu;
@@ -97,7 +99,8 @@ struct probe_record {
 	__s32 call;
 	__u16 kernel_count, user_count;
 	__u32 outcome; /* If UNWIND_MORE, a probe_copy and its pages came before, from the same slot. */
-	__u32 has_stack;
+	__u8 has_stack, python_outcome;
+	__u16 python_count;
 	union {
 		struct {
 			__u64 period;
@@ -134,6 +137,12 @@ struct probe_page {
 	__u32 cpu;
 	__u64 offset; /* From the copy's start. */
 	__u8 bytes[PROBE_PAGE_BYTES];
+};
+
+struct probe_code {
+	__u16 kind;
+	struct python_code code;
+	__u8 name[PYTHON_NAME_BYTES], file[PYTHON_FILE_BYTES], lines[];
 };
 
 /* One watched thread as the census iterator finds it. Followed by a PROBE_LEAVE record. */
@@ -194,4 +203,11 @@ struct probe_block {
 struct probe_table {
 	__u32 root; /* A block's key. */
 	__u32 levels;
+	/* If the file holds a Python interpreter, its anchor's offset and its key in `python_builds`. */
+	__u32 python_anchor, python_build;
+};
+
+struct probe_interpreter {
+	__u64 anchor; /* Or 0. */
+	__u32 build;
 };

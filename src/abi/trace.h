@@ -14,10 +14,11 @@ enum {
 
 enum trace_kind {
 	/* Each of these is followed by pieces. */
-	TRACE_PART = PROBE_KINDS, /* A bare head. Its pieces belong to the thread's next record of these. */
-	TRACE_ENTER,              /* struct trace_enter */
-	TRACE_EXIT,               /* struct trace_exit */
-	TRACE_RETRY,              /* struct trace_exit; the entry's memory, read again at the exit. */
+	TRACE_PART =
+		PROBE_CODE + 1, /* A bare head. Its pieces belong to the thread's next record of these. */
+	TRACE_ENTER,            /* struct trace_enter */
+	TRACE_EXIT,             /* struct trace_exit */
+	TRACE_RETRY,            /* struct trace_exit; the entry's memory, read again at the exit. */
 	TRACE_IMAGE, /* The same after an exec: the new stack's strings, of which `result` are arguments. */
 	TRACE_MAP,   /* struct trace_map, with PIECE_FD if there is a file. */
 

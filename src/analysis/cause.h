@@ -15,7 +15,8 @@ struct scene {
 
 	uint64_t brief_processes, brief_threads;
 	uint64_t futex_waits;
-	struct map contended; /* Function to its time, in all and in taking a contended lock */
+	struct map contended;   /* Function to its time, in all and in taking a contended lock */
+	struct map gil_holders; /* Function to its time, in all and with the path waiting for the GIL */
 	/* On the path: */
 	uint64_t fault_time, memory_call_time;
 	uint64_t flood_time,

@@ -49,11 +49,52 @@ const struct stack *stack_user_part(const struct stack *stack)
 	return stack && stack->frame->function->flags & FUNCTION_CUT_MARK ? NULL : stack;
 }
 
+enum script_rank {
+	SCRIPT_MARK,
+	SCRIPT_STANDARD,
+	SCRIPT_INSTALLED,
+	SCRIPT_OWN
+};
+
+static enum script_rank script_rank_of(const struct function *function)
+{
+	static const char *const installed[] = { "*/site-packages/", "*/dist-packages/", NULL };
+	static const char *const standard[] = { "*/lib/python3", "*/lib64/python3", "<frozen *", NULL };
+	const char *path = function->module->path, *folder = strstr(path, "/bin/");
+	if (strcmp(path, SCRIPT_MARKS) == 0)
+		return SCRIPT_MARK;
+	if (matches(path, installed))
+		return SCRIPT_INSTALLED;
+	/* The top level of a script in a bin folder is most often a stub that starts an installed package. */
+	bool starter =
+		folder && !strpbrk(folder + strlen("/bin/"), "/.") && strcmp(function->name, "<module>") == 0;
+	return starter || matches(path, standard) ? SCRIPT_STANDARD : SCRIPT_OWN;
+}
+
+/* The innermost of the Python frames that are nearest to the user. */
+static const struct stack *own_script_part(const struct stack *stack)
+{
+	const struct stack *best = NULL;
+	enum script_rank best_rank = SCRIPT_MARK;
+	for (; stack && best_rank < SCRIPT_OWN; stack = stack->caller) {
+		enum script_rank rank =
+			frame_in_script(stack->frame) ? script_rank_of(stack->frame->function) : SCRIPT_MARK;
+		if (rank > best_rank) {
+			best = stack;
+			best_rank = rank;
+		}
+	}
+	return best;
+}
+
 /* Code with source lines is the user's for certain, and named code outside the system's libraries is
  * likely to be. Where there is neither, any program or library will do. */
 const struct stack *stack_own_part(const struct stack *stack)
 {
-	const struct stack *named = NULL, *any = NULL;
+	const struct stack *named = NULL, *any = NULL,
+			   *script = stack ? own_script_part(stack->folded) : NULL;
+	if (script)
+		return script;
 	STACK_EACH(level, stack) {
 		const struct frame *frame = level->frame;
 		if (frame_in_runtime(frame))

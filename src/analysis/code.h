@@ -2,11 +2,12 @@
 #pragma once
 
 #include "base/arena.h"
-#include "rec/stack.h"
+#include "rec/fold.h"
 
 /* Each of these gives a level of the stack, or NULL; and accepts NULL. */
 const struct stack *stack_user_part(const struct stack *stack);
-/* The innermost frame that the user can do something about: not the kernel, libc or a language's library. */
+/* The innermost frame that the user can do something about: not the kernel, libc or a language's library.
+ * In a stack with Python frames it is one of those, and a level of the folded stack. */
 const struct stack *stack_own_part(const struct stack *stack);
 /* The outermost user frame whose function matches one of `names`: the list ends with NULL. "abc*" is a name
  * that begins so, and "*abc" one that contains it. */

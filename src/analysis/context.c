@@ -40,7 +40,8 @@ void finding_add_context(const struct scene *scene, struct finding *finding)
 	const struct ranked *lock = notable(scene, finding, key_held_lock),
 			    *waiter = notable(scene, finding, key_main_waiter);
 	const struct ranked *queued = notable(scene, finding, key_borrowed);
-	bool about_waiters = strcmp(finding->cause, "lock") == 0 || strcmp(finding->cause, "deadlock") == 0;
+	bool about_waiters = strcmp(finding->cause, "lock") == 0 || strcmp(finding->cause, "deadlock") == 0 ||
+			     strcmp(finding->cause, "gil") == 0;
 
 	if (lock && !about_waiters) {
 		add_lock(scene, finding, lock);

@@ -20,6 +20,7 @@ sources += files(
   'causes/disk_sync.c',
   'causes/failed_lookups.c',
   'causes/file_lock.c',
+  'causes/gil.c',
   'causes/hand_offs.c',
   'causes/lock.c',
   'causes/network.c',

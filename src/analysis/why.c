@@ -171,6 +171,7 @@ struct error *diagnose(struct recording *rec, const char *saved_as, struct diagn
 	find_causes(d, &scene);
 	note_blind_spots(d, &scene, rec);
 	map_free(&scene.contended);
+	map_free(&scene.gil_holders);
 	*out = TAKE(d);
 	return NULL;
 }

@@ -33,6 +33,7 @@ struct error *reading_open(struct reading *reading, struct reading_args *args)
 		return error_usage("--header and --json exclude each other");
 	TRY(recording_open(args->input, &reading->rec));
 	reading->profile = profile_of(reading->rec, &args->filter);
+	reading->profile.unfolded = args->interpreter;
 	return args->time ? choose_times(reading) : NULL;
 }
 

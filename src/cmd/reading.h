@@ -8,7 +8,7 @@
 struct reading_args {
 	const char *input, *output, *event, *time;
 	struct profile_filter filter;
-	bool off_cpu, wall, no_inline, header, json;
+	bool off_cpu, wall, no_inline, interpreter, header, json;
 };
 
 /* These go into the option table of a command whose arguments have a member `reading`. */
@@ -37,7 +37,9 @@ struct reading_args {
 	{ 0, "off-cpu", OPT_FLAG(args, reading.off_cpu),                                               \
 	  .help = "Show time spent off the CPU; needs sonde record --off-cpu" },                       \
 	{ 0, "wall", OPT_FLAG(args, reading.wall),                                                     \
-	  .help = "Show time on and off the CPU together; needs sonde record --off-cpu" }
+	  .help = "Show time on and off the CPU together; needs sonde record --off-cpu" },             \
+	{ 0, "interpreter", OPT_FLAG(args, reading.interpreter),                                       \
+	  .help = "In Python stacks, show the interpreter's own C functions too" }
 
 #define TEXT_OPTIONS(args)                                                                             \
 	{ 0, "header", OPT_FLAG(args, reading.header),                                                 \

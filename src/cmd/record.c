@@ -8,7 +8,7 @@ struct record_args {
 	const char *output, *call_graph;
 	text_list events;
 	uint64_t hz, period;
-	bool off_cpu, stacks, quiet;
+	bool off_cpu, no_python, stacks, quiet;
 };
 
 static void tell_summary(const struct session_summary *summary, const struct record_args *args)
@@ -47,6 +47,7 @@ static struct error *record(struct invocation *call)
 		.hz = MIN(args->hz, UINT32_MAX),
 		.period = args->period,
 		.switches = args->off_cpu,
+		.no_python = args->no_python,
 	};
 	SCOPED(watching_drop) struct watching watching = { 0 };
 	TRY(watching_prepare(&watching, &args->watching, call->operands));
@@ -69,6 +70,8 @@ static const struct option_desc record_options[] = {
 	  .help = "Take a sample every N events instead" },
 	{ 0, "off-cpu", OPT_FLAG(struct record_args, off_cpu),
 	  .help = "Also record where threads wait, and for how long" },
+	{ 0, "no-python", OPT_FLAG(struct record_args, no_python),
+	  .help = "Leave out Python's functions, to profile the interpreter itself" },
 	{ 'g', "stacks", OPT_FLAG(struct record_args, stacks),
 	  .help = "Accepted; stacks are always recorded" },
 	{ 0, "call-graph", OPT_TEXT(struct record_args, call_graph), .meta = "MODE",

@@ -4,6 +4,7 @@ sources += files(
   'annotation_code.c',
   'annotation_source.c',
   'follow.c',
+  'gil.c',
   'ledger.c',
   'path.c',
   'profile.c',

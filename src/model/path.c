@@ -1,7 +1,7 @@
 /* The walk itself. */
 #include <sys/wait.h>
 
-#include "model/follow.h"
+#include "model/gil.h"
 #include "model/ledger.h"
 
 /* A wait that is being followed, and where the walk goes on once it has been explained. */
@@ -44,7 +44,8 @@ static void begin_detour(struct walk *walk, uint64_t since, const struct wait *w
 	struct ledger *ledger = &walk->ledger;
 	VEC_PUSH(&walk->detours,
 		 { walk->thread, MAX(since, floor_of(walk)), ledger->held_lock, ledger->lock_waiter });
-	if (wait && wait->flags & WAIT_MUTEX) {
+	/* While the GIL goes round other threads, the waiter that matters is still the first. */
+	if (wait && (is_gil(wait->object.name) ? !is_gil(ledger->held_lock) : wait->flags & WAIT_MUTEX)) {
 		ledger->held_lock = wait->object.name;
 		ledger->lock_waiter = wait->stack;
 	}
@@ -71,13 +72,28 @@ static bool pass_deadlock(struct walk *walk, const struct turn *turn)
 	return true;
 }
 
+/* The thread that gave up the GIL may have had it only since a wait of its own, and another before. */
+static bool pass_to_gil_holder(struct walk *walk, const struct turn *turn)
+{
+	if (!is_gil(walk->ledger.held_lock) || is_gil(turn->wait.object.name))
+		return false;
+	struct thread *holder = gil_likely_holder(walk->timeline, turn, walk->time, &walk->passed);
+	if (holder)
+		walk->thread = holder;
+	return holder;
+}
+
 static void pass_wait(struct walk *walk, const struct turn *turn)
 {
 	if (wait_unanswered(turn) && pass_deadlock(walk, turn))
 		return;
 	bool revisited = thread_list_has(&walk->passed, walk->thread);
 	VEC_PUSH(&walk->passed, walk->thread);
-	struct lead lead = follow_wait(walk->timeline, walk->path, turn, walk->time, &walk->passed);
+	if (!revisited && pass_to_gil_holder(walk, turn))
+		return;
+	struct lead lead = is_gil(turn->wait.object.name)
+				   ? gil_follow_wait(walk->timeline, turn, walk->time, &walk->passed)
+				   : follow_wait(walk->timeline, walk->path, turn, walk->time, &walk->passed);
 	uint64_t from, to;
 
 	if (!lead.thread || revisited) {

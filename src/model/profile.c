@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "out/text.h"
+#include "rec/fold.h"
 
 /* How long after its exit a thread may leave a CPU for the last time. */
 static const uint64_t last_switch_delay = 10 * SECOND;
@@ -11,7 +12,7 @@ static struct profile_key key_of(const struct profile *profile, const struct eve
 	if (!filter_takes_thread(profile->filter, event))
 		return (struct profile_key){ 0 };
 	return (struct profile_key){
-		.stack = event->stack,
+		.stack = profile->unfolded ? event->stack : stack_folded(event->stack),
 		.comm = event->comm,
 		.pid = event->pid,
 		.tid = event->tid,

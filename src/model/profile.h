@@ -42,6 +42,7 @@ struct profile {
 	struct recording *rec;
 	const struct profile_filter *filter;
 	bool by_cpu;        /* Otherwise every key's `cpu` is 0. */
+	bool unfolded;      /* Python stacks keep the interpreter's own functions. */
 	struct map costs;   /* From struct profile_key to struct cost. */
 	struct map threads; /* Their waits in progress. */
 	text_list counters; /* Every one that has a sample, selected or not. */

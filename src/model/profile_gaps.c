@@ -29,7 +29,7 @@ static void tally_add(struct map *tallies, const char *name, uint64_t weight)
 static void tally_unnamed(struct census *census, const struct function *function, uint64_t weight)
 {
 	bool unnamed = function->flags & FUNCTION_UNNAMED || function->name[0] == '[';
-	if (!unnamed || function->flags & FUNCTION_CUT_MARK)
+	if (!unnamed || function->module->kind == MODULE_SCRIPT || function->flags & FUNCTION_CUT_MARK)
 		return;
 	if (function->module->kind == MODULE_JIT)
 		census->unnamed_jit += weight;

@@ -79,7 +79,7 @@ static void read_site(struct decoder *d, struct cursor *c)
 static bool read_sites(struct decoder *d, struct cursor c)
 {
 	for (uint64_t left = take_count(&c); left && !c.failed; left--) {
-		struct module module = { .kind = take_below(&c, MODULE_UNKNOWN + 1) };
+		struct module module = { .kind = take_below(&c, MODULE_SCRIPT + 1) };
 		module.path = take_text_or_empty(d, &c);
 		module.build_id = take_text(d, &c);
 		VEC_PUSH(&d->modules, names_module(d->names, module));

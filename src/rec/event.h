@@ -52,6 +52,9 @@ enum object_kind {
 #define OBJECT_LISTENS (1U << 30) /* It has no peer. */
 #define OBJECT_REMOTE (1U << 31)  /* Its peer is on another machine. */
 
+/* The name of every futex that is part of Python's global interpreter lock. */
+#define OBJECT_NAME_GIL "Python GIL"
+
 /* What a system call works on. */
 struct object {
 	enum object_kind kind;

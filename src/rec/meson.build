@@ -2,6 +2,7 @@ sources += files(
   'decode.c',
   'encode.c',
   'file.c',
+  'fold.c',
   'format.c',
   'health.c',
   'names.c',

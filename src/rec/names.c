@@ -3,6 +3,8 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "rec/fold.h"
+
 /* Keys are arrays of words, which have no padding. */
 #define WORD(pointer) ((uint64_t)(uintptr_t)(pointer))
 
@@ -74,7 +76,10 @@ const struct stack *names_stack(struct names *names, const struct stack *caller,
 		.caller = caller,
 		.cut = caller ? caller->cut : frame->function->flags & FUNCTION_CUT_MARK,
 	};
-	return intern(names, &names->stacks, key, &stack, sizeof stack);
+	struct stack *known = intern(names, &names->stacks, key, &stack, sizeof stack);
+	if (known->id == stack.id)
+		known->folded = fold_new_stack(names, known);
+	return known;
 }
 
 const struct stack *names_cut_mark(struct names *names)

@@ -1,9 +1,18 @@
 /* Stacks on their way into a recording: first captured, then placed in modules, then named. */
 #pragma once
 
+#include "abi/python.h"
 #include "abi/unwind.h"
 #include "base/cursor.h"
 #include "rec/stack.h"
+
+struct python_capture {
+	const struct python_frame *frames; /* Innermost first. */
+	uint32_t count;
+	enum python_outcome outcome;
+	bool late;  /* They were read from outside, after the native frames. */
+	bool loose; /* And the thread may have moved on in between. */
+};
 
 /* What a source took of a stack, innermost frame first. */
 struct capture {
@@ -17,6 +26,7 @@ struct capture {
 	uint64_t memory_start;
 	struct bytes memory;
 	struct unwind_file missing; /* The file at `regs.pc`, if the source would like its table. */
+	struct python_capture python;
 };
 
 /* A place in code. `address` is as in `struct frame`. */

@@ -11,7 +11,13 @@ enum module_kind {
 	MODULE_KERNEL,  /* The kernel with its modules. */
 	MODULE_JIT,     /* The anonymous executable memory of one process. */
 	MODULE_UNKNOWN, /* No mapping was known for the address. */
+	MODULE_SCRIPT,  /* A Python source file. A frame's address is its line. */
 };
+
+/* The path of a MODULE_SCRIPT whose functions are sonde's own marks. */
+#define SCRIPT_MARKS "[python]"
+/* The Python frames below it were read a moment later than the native frames above it. */
+#define SCRIPT_LOOSE_MARK "[unconfirmed caller]"
 
 struct module {
 	uint32_t id;
@@ -52,11 +58,17 @@ struct stack {
 	uint32_t depth; /* 1 at the root. */
 	const struct frame *frame;
 	const struct stack *caller; /* NULL at the root. */
+	const struct stack *folded; /* NULL unless it has a Python frame; see rec/fold.h. */
 	bool cut;                   /* The root is the cut mark. */
 };
 
 /* From the innermost frame outwards. */
 #define STACK_EACH(level, top) for (const struct stack *level = (top); (level); (level) = (level)->caller)
+
+static inline bool frame_in_script(const struct frame *frame)
+{
+	return frame->function->module->kind == MODULE_SCRIPT;
+}
 
 static inline bool frame_in_kernel(const struct frame *frame)
 {

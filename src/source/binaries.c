@@ -28,6 +28,7 @@ void binaries_free(struct binaries *binaries)
 {
 	VEC_EACH(file, &binaries->all) {
 		unwind_table_drop(&(*file)->table);
+		python_image_drop(&(*file)->python);
 		image_drop(&(*file)->binary.image);
 		free(*file);
 	}
@@ -124,4 +125,12 @@ const struct unwind_table *code_file_table(struct code_file *file)
 	if (!file->table && file->binary.image)
 		file->table = unwind_table_load(file->binary.image);
 	return file->table;
+}
+
+const struct python_image *code_file_python(struct code_file *file)
+{
+	if (!file->python_sought && file->binary.image)
+		file->python = python_image_new(file->binary.image, file->binary.module.path);
+	file->python_sought = true;
+	return file->python;
 }

@@ -3,6 +3,7 @@
 
 #include "base/strpool.h"
 #include "sym/symbolizer.h"
+#include "unwind/python_image.h"
 #include "unwind/table.h"
 
 struct code_file {
@@ -10,6 +11,8 @@ struct code_file {
 	struct unwind_table *table;   /* Loaded on first use. */
 	struct code_file *twin;       /* The first file of the same build, which has the table; or NULL. */
 	struct code_file *superseded; /* The file that had its path before, or NULL. */
+	struct python_image *python;  /* Looked for on first use. */
+	bool python_sought, python_refused;
 };
 
 struct binaries {
@@ -29,3 +32,5 @@ struct code_file *binaries_add_unread(struct binaries *binaries, const char *pat
 struct code_file *binaries_add_jit(struct binaries *binaries, pid_t pid);
 /* NULL if the file has no image. */
 const struct unwind_table *code_file_table(struct code_file *file);
+/* NULL unless the file holds a Python interpreter. */
+const struct python_image *code_file_python(struct code_file *file);

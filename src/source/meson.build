@@ -4,6 +4,8 @@ sources += files(
   'futex.c',
   'pieces.c',
   'processes.c',
+  'pythons.c',
+  'remote.c',
   'session.c',
   'sorter.c',
   'space.c',

@@ -13,6 +13,7 @@ static const uint64_t rescan_interval = 100 * MILLISECOND;
 struct thread {
 	uint32_t pid;
 	char comm[20];
+	struct python_thread python;
 };
 
 void processes_init(struct processes *processes)
@@ -27,6 +28,7 @@ static void forget_memory(struct process *process)
 	VEC_FREE(&process->space);
 	map_free(&process->variables);
 	process->jit = NULL;
+	process->python.image = NULL;
 }
 
 void processes_free(struct processes *processes)
@@ -38,6 +40,21 @@ void processes_free(struct processes *processes)
 	map_free(&processes->processes);
 	map_free(&processes->threads);
 	binaries_free(&processes->binaries);
+}
+
+struct process *processes_find(const struct processes *processes, uint32_t pid)
+{
+	struct process *const *process = map_find(&processes->processes, &pid);
+	return process ? *process : NULL;
+}
+
+struct python_thread *processes_python_thread(struct processes *processes, uint32_t tid)
+{
+	struct thread *thread = map_find(&processes->threads, &tid);
+	struct proc_status status;
+	if (thread && !thread->python.tid && proc_status((pid_t)tid, &status))
+		thread->python.tid = status.inner_tid;
+	return thread && thread->python.tid ? &thread->python : NULL;
 }
 
 struct process *processes_get(struct processes *processes, uint32_t pid)
@@ -91,6 +108,7 @@ static struct thread *add_thread(struct processes *processes, const struct event
 	if (fresh || thread->pid != event->pid)
 		processes_get(processes, event->pid)->thread_count++;
 	thread->pid = event->pid;
+	thread->python = (struct python_thread){ 0 };
 	return thread;
 }
 
@@ -103,11 +121,14 @@ static void follow_task(struct processes *processes, const struct event *event)
 	if (event->task.found || event->task.parent_pid == event->pid)
 		return;
 	struct process *child = processes_get(processes, event->pid);
-	struct process *const *from = map_find(&processes->processes, &event->task.parent_pid);
+	const struct process *from = processes_find(processes, event->task.parent_pid);
 	forget_memory(child);
-	if (from)
-		VEC_EACH(mapping, &(*from)->space)
-			VEC_PUSH(&child->space, *mapping);
+	if (!from)
+		return;
+	VEC_EACH(mapping, &from->space)
+		VEC_PUSH(&child->space, *mapping);
+	child->python = from->python;
+	child->python_module = from->python_module;
 }
 
 static void follow_exit(struct processes *processes, const struct event *event)
@@ -205,6 +226,11 @@ static char *variable_name(const struct process *process, struct run_addr addres
 
 const char *processes_variable(struct processes *processes, struct process *process, struct run_addr address)
 {
+	/* No other lock lies in the interpreter's own state. */
+	const struct python_image *python = process->python.image;
+	if (python &&
+	    address.value - process->python.anchor.value - python->build.runtime < python->runtime_size)
+		return OBJECT_NAME_GIL;
 	if (process->variables.count >= VARIABLES_KEPT)
 		map_free(&process->variables);
 	bool fresh;

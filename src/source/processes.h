@@ -3,14 +3,17 @@
 
 #include "source/binaries.h"
 #include "source/space.h"
+#include "unwind/python.h"
 
 struct process {
 	uint32_t pid;
 	uint32_t thread_count;
 	address_space space;
 	struct code_file *jit;
-	struct map variables; /* Address to name, or to NULL if it is in no variable */
-	uint64_t rescanned;   /* When /proc was last asked about a missing mapping. */
+	struct map variables;         /* Address to name, or to NULL if it is in no variable */
+	uint64_t rescanned;           /* When /proc was last asked about a missing mapping. */
+	struct python_process python; /* Its image is NULL until a stack has shown one. */
+	const struct module *python_module;
 };
 
 struct processes {
@@ -25,6 +28,10 @@ void processes_init(struct processes *processes);
 void processes_free(struct processes *processes);
 /* Applies an event, and returns the name that its thread has in it. */
 const char *processes_follow(struct processes *processes, const struct event *event);
+/* Or NULL. */
+struct process *processes_find(const struct processes *processes, uint32_t pid);
+/* What reading a thread's Python frames needs; NULL if it has ended. */
+struct python_thread *processes_python_thread(struct processes *processes, uint32_t tid);
 /* Made if it is new. */
 struct process *processes_get(struct processes *processes, uint32_t pid);
 /* For an address that is known to be code: if no record of its mapping came, asks /proc. */

@@ -10,6 +10,7 @@
 #include "os/proc.h"
 #include "out/text.h"
 #include "rec/file.h"
+#include "rec/fold.h"
 #include "source/ebpf/ebpf.h"
 #include "source/ebpf/head_start.h"
 #include "source/perf/perf.h"
@@ -123,6 +124,21 @@ static void preload_tables(struct session *session)
 	dl_iterate_phdr(preload_libc, session->tracker);
 }
 
+static struct error *preload_python(void *tracker, const struct proc_mapping *mapping)
+{
+	if (mapping->executable && path_is_python(mapping->path))
+		tracker_preload(tracker, mapping->path);
+	return NULL;
+}
+
+/* The kernel side reads Python frames only once it knows the interpreter. */
+static void preload_interpreters(struct session *session)
+{
+	VEC_EACH(pid, &session->target->named)
+		error_ignore(proc_each_mapping(*pid, preload_python, session->tracker));
+	dl_iterate_phdr(preload_libc, session->tracker);
+}
+
 static void describe_run(struct session *session)
 {
 	target_describe(session->target, &session->run);
@@ -151,8 +167,14 @@ static struct error *begin(struct session *session)
 	TRY(open_ebpf(session, &lacking));
 	TRY(open_perf(session));
 	session->tracker->ebpf = session->ebpf;
+	session->tracker->pythons.after_prompt = &session->sorter.sink;
+	session->tracker->pythons.wanted = !session->config.no_python;
+	if (session->ebpf && !session->config.no_python)
+		ebpf_source_unwinder(session->ebpf)->python_codes = &session->tracker->pythons.codes;
 	if (target->from_exec)
 		preload_tables(session);
+	else if (session->ebpf)
+		preload_interpreters(session);
 	if (target->named.count && session->config.calls)
 		session->quota = cpu_quota_find(target->named.items[0]);
 	session->throttled_before = cpu_quota_throttled(&session->quota);
@@ -197,7 +219,8 @@ struct error *session_start(const struct session_config *config, struct target *
 static struct error *pump(struct session *session)
 {
 	session->settled = clock_now() - ordering_slack;
-	EACH_SOURCE(session, drain, &session->sorter.sink);
+	EACH_SOURCE(session, drain,
+		    session->ebpf ? &session->sorter.sink : &session->tracker->pythons.prompt);
 	return sorter_release(&session->sorter, session->settled, &session->tracker->sink);
 }
 
@@ -230,6 +253,7 @@ static void await_work(const struct session *session, uint64_t deadline, int wak
 	uint64_t pause = session->sorter.urgent_time || now - session->run.start < POLL_MS * MILLISECOND
 				 ? ordering_slack
 				 : POLL_MS * MILLISECOND;
+	pause = MIN(pause, pythons_pause(&session->tracker->pythons, now, session->run.hz));
 	ppoll(fds, COUNT_OF(fds), &(struct timespec){ .tv_nsec = (long)MIN(left, pause) }, NULL);
 }
 

@@ -15,6 +15,7 @@ struct session_config {
 	uint64_t period;
 	bool live; /* The recording is only for session_follow, and is kept in memory. */
 	bool switches;
+	bool no_python;
 	bool calls; /* All that `why` needs; there is no way without eBPF. */
 };
 

@@ -29,6 +29,8 @@ static size_t list_parts(struct event *event, struct capture *capture, struct pa
 						capture->kernel_count * sizeof(uint64_t) };
 		parts[count++] = (struct part){ (const void **)&capture->user,
 						capture->user_count * sizeof(uint64_t) };
+		parts[count++] = (struct part){ (const void **)&capture->python.frames,
+						capture->python.count * sizeof(struct python_frame) };
 		parts[count++] = (struct part){ (const void **)&capture->memory.data, capture->memory.size };
 	}
 	count = add_text(parts, count, &event->comm);

@@ -90,7 +90,8 @@ static struct trail place_stack(struct tracker *tracker, const struct event *eve
 			VEC_PUSH(&tracker->sites,
 				 site_at(tracker, process, (struct run_addr){ tracker->frames[i] }));
 	}
-	return (struct trail){ tracker->sites.items, tracker->sites.count, outcome != UNWIND_WHOLE };
+	struct trail native = { tracker->sites.items, tracker->sites.count, outcome != UNWIND_WHOLE };
+	return pythons_weave(&tracker->pythons, event, native);
 }
 
 static struct error *track(struct event_sink *sink, const struct event *original)
@@ -100,6 +101,10 @@ static struct error *track(struct event_sink *sink, const struct event *original
 	event.comm = processes_follow(&tracker->processes, original);
 	if (event.kind == EVENT_MAP || event.kind == EVENT_RENAME)
 		return NULL;
+	for (const char *text;
+	     event.kind != EVENT_NOTE && (text = pythons_next_note(&tracker->pythons, &event));)
+		TRY(track(sink,
+			  &(struct event){ .kind = EVENT_NOTE, .time = event.time, .note.text = text }));
 
 	struct strpool *strings = &tracker->processes.binaries.strings;
 	if (event.kind == EVENT_NOTE)
@@ -108,6 +113,7 @@ static struct error *track(struct event_sink *sink, const struct event *original
 		event.loss.what = strpool_intern(strings, event.loss.what);
 	health_observe(&tracker->health, &event);
 
+	struct trail trail = event.capture ? place_stack(tracker, &event) : (struct trail){ 0 };
 	char address[24];
 	if (event.object.kind == OBJECT_FUTEX) {
 		struct process *process = processes_get(&tracker->processes, event.pid);
@@ -118,7 +124,6 @@ static struct error *track(struct event_sink *sink, const struct event *original
 			event.object.name = address;
 		}
 	}
-	struct trail trail = event.capture ? place_stack(tracker, &event) : (struct trail){ 0 };
 	if (event.kind == EVENT_SAMPLE) {
 		tracker->samples++;
 		tracker->cut_samples += trail.cut;
@@ -138,6 +143,7 @@ struct tracker *tracker_new(void)
 	struct tracker *tracker = NEW(struct tracker);
 	tracker->sink.accept = track;
 	processes_init(&tracker->processes);
+	pythons_init(&tracker->pythons, &tracker->processes);
 	tracker->processes.table_outdated = table_outdated;
 	return tracker;
 }
@@ -146,6 +152,7 @@ void tracker_drop(struct tracker **tracker)
 {
 	if (!*tracker)
 		return;
+	pythons_free(&(*tracker)->pythons);
 	processes_free(&(*tracker)->processes);
 	health_free(&(*tracker)->health);
 	VEC_FREE(&(*tracker)->sites);
@@ -162,7 +169,6 @@ const struct image *tracker_preload(struct tracker *tracker, const char *path)
 	const struct image *image = file ? file->binary.image : NULL;
 	if (image && tracker->ebpf)
 		unwinder_add_table(ebpf_source_unwinder(tracker->ebpf),
-				   ebpf_source_identify(tracker->ebpf, image_bytes(image).data),
-				   code_file_table(file));
+				   ebpf_source_identify(tracker->ebpf, image_bytes(image).data), file);
 	return image;
 }

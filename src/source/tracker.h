@@ -3,7 +3,7 @@
 #pragma once
 
 #include "rec/health.h"
-#include "source/processes.h"
+#include "source/pythons.h"
 #include "source/source.h"
 
 struct tracker_output {
@@ -17,6 +17,7 @@ struct tracker {
 	struct tracker_output *output;
 	struct source *ebpf; /* Gets the unwind tables that it asks for; or NULL. */
 	struct processes processes;
+	struct pythons pythons;
 	uint64_t samples, cut_samples;
 	struct recording_health health;
 

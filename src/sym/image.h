@@ -53,3 +53,11 @@ bool image_covers(const struct image *image, struct link_addr addr);
 /* "ledger_mutex" or "state+0x28" for an address in a variable, demangled; otherwise NULL. The caller
  * frees it. Scans the symbol table, so keep the answer. */
 char *image_variable_name(const struct image *image, struct link_addr addr);
+
+struct image_symbol {
+	struct link_addr address;
+	uint64_t size;
+};
+
+/* A function or variable that the file exports, or that a static program has. Scans the symbol table. */
+bool image_find_symbol(const struct image *image, const char *name, struct image_symbol *out);

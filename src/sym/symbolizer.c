@@ -150,6 +150,12 @@ static void name_jit_site(struct symbolizer *symbolizer, const struct binary *bi
 	account(symbolizer, state, MAP_FILE_CHARGE + perf_map_memory(state->jit));
 }
 
+static void name_script_site(struct site site, struct site_names *out)
+{
+	const char *name = CONTAINER_OF(site.module, const struct script_function, module)->name;
+	out->names[0] = (struct site_name){ name, site.address ? site.module->path : NULL, site.address };
+}
+
 static void name_site(struct namer *namer, struct site site, struct site_names *out)
 {
 	struct symbolizer *symbolizer = CONTAINER_OF(namer, struct symbolizer, namer);
@@ -164,6 +170,8 @@ static void name_site(struct namer *namer, struct site site, struct site_names *
 		return name_kernel_site(symbolizer, site, out);
 	case MODULE_JIT:
 		return name_jit_site(symbolizer, binary, site, out);
+	case MODULE_SCRIPT:
+		return name_script_site(site, out);
 	case MODULE_UNKNOWN:
 		return name_as_whole(site, "[unknown]", out);
 	}

@@ -14,6 +14,12 @@ struct binary {
 	uid_t user; /* For a MODULE_JIT, whose map file to trust once the process has ended; 0 if unknown. */
 };
 
+/* In place of a binary, a site in a MODULE_SCRIPT has a module for its function alone. Its `id` is unused. */
+struct script_function {
+	struct module module;
+	const char *name;
+};
+
 struct symbolizer;
 
 struct symbolizer *symbolizer_new(void);

@@ -159,3 +159,20 @@ char *image_variable_name(const struct image *image, struct link_addr addr)
 	uint64_t offset = addr.value - best.start;
 	return offset ? xasprintf("%s+0x%" PRIx64, name, offset) : TAKE(name);
 }
+
+bool image_find_symbol(const struct image *image, const char *name, struct image_symbol *out)
+{
+	struct symbol_table table = symbol_table_of(image, SHT_DYNSYM);
+	if (table.count <= 1)
+		table = symbol_table_of(image, SHT_SYMTAB);
+	if (!table.names.size || !memmem(table.names.data, table.names.size, name, strlen(name) + 1))
+		return false;
+	for (size_t i = 0; i < table.count; i++) {
+		Elf64_Sym entry = entry_at(&table, i);
+		if (entry.st_shndx != SHN_UNDEF && strcmp(string_at(table.names, entry.st_name), name) == 0) {
+			*out = (struct image_symbol){ { entry.st_value }, entry.st_size };
+			return true;
+		}
+	}
+	return false;
+}

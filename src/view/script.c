@@ -77,12 +77,15 @@ static void word_frame(struct buffer *into, unsigned fields, const struct frame 
 	if (fields & SCRIPT_SYM) {
 		buffer_put(into, " ", 1);
 		text_escape(into, named ? function->name : "[unknown]");
-		if (fields & SCRIPT_SYMOFF && named && !(function->flags & FUNCTION_CUT_MARK))
+		if (fields & SCRIPT_SYMOFF && named && !(function->flags & FUNCTION_CUT_MARK) &&
+		    !frame_in_script(frame))
 			buffer_printf(into, "+0x%" PRIx64, frame->symbol_offset);
 	}
 	if (fields & SCRIPT_DSO && !frame->inlined) {
 		buffer_put(into, " (", 2);
 		text_escape(into, function->module->path);
+		if (frame_in_script(frame) && frame->line)
+			buffer_printf(into, ":%u", frame->line);
 		buffer_put(into, ")", 1);
 	}
 	if (fields & SCRIPT_SRCLINE) {

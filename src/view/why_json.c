@@ -66,7 +66,7 @@ static void put_finding(struct json *json, const struct finding *finding, uint64
 	VEC_EACH(fact, &finding->evidence)
 		put_fact(json, fact);
 	json_object_end(json);
-	put_stack(json, finding->stack);
+	put_stack(json, stack_folded(finding->stack));
 	json_string(json, "advice", finding->advice);
 	json_string(json, "next", finding->next);
 	json_object_end(json);

@@ -3,10 +3,12 @@ import os
 import re
 import resource
 import shutil
+import subprocess
 from collections.abc import Callable
 from pathlib import Path
 
 from .outcome import Skip
+from .project import SOURCE
 
 # Debian's programs come first: those under a home folder are closed to the user nobody.
 SEARCH_PATH = "/usr/bin:/usr/sbin:/bin:/sbin:" + os.environ.get("PATH", "")
@@ -38,6 +40,10 @@ def cores_land_here() -> bool:
     return pattern.startswith("core") and "/" not in pattern and resource.getrlimit(resource.RLIMIT_CORE)[1] != 0
 
 
+def has_python(build: str) -> bool:
+    return subprocess.run([SOURCE / "tools/find-python", build], capture_output=True).returncode == 0
+
+
 ABILITIES: dict[str, tuple[str, Callable[[], bool]]] = {
     "root": ("root", is_root),
     "ebpf": ("root and a kernel with BTF", lambda: is_admin() and Path("/sys/kernel/btf/vmlinux").exists()),
@@ -58,5 +64,8 @@ def require(needs: list[str]) -> None:
             description, present = ABILITIES[need]
             if not present():
                 raise Skip(f"needs {description}")
+        elif need.startswith("python-"):
+            if not has_python(need.removeprefix("python-")):
+                raise Skip(f"needs {need}")
         elif not (Path(need).exists() if need.startswith("/") else shutil.which(need, path=SEARCH_PATH)):
             raise Skip(f"needs {need}")

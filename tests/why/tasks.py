@@ -1,4 +1,5 @@
 """tasks.py CASE: runs the function of that name, whose docstring says what is planted."""
+import ctypes
 import os
 import signal
 import socket
@@ -8,6 +9,7 @@ import sys
 import threading
 import time
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 
 
 def for_a_second() -> Iterator[None]:
@@ -29,9 +31,35 @@ def computes() -> None:
 
 
 def computes_in_threads() -> None:
-    """cpu: the interpreter's lock always has a holder, and the holder computes."""
+    """gil: two threads take turns."""
     threading.Thread(target=computes).start()
     computes()
+
+
+def computes_in_a_pool() -> None:
+    """gil: four workers take turns, and the main thread waits for them."""
+    with ThreadPoolExecutor(4) as pool:
+        for _ in range(4):
+            pool.submit(computes)
+
+
+def behind_a_hog() -> None:
+    """gil: each short wait gives up the lock, and gets it back 5 ms later."""
+    threading.Thread(target=computes, daemon=True).start()
+    for _ in for_a_second():
+        time.sleep(0.0001)
+
+
+def beside_a_ticker() -> None:
+    """cpu: the ticker waits for the GIL, but nothing waits for the ticker."""
+    threading.Thread(target=sleeps, daemon=True).start()
+    computes()
+
+
+def sleeps_with_the_gil() -> None:
+    """sleep: the holder of the lock sleeps in C."""
+    threading.Thread(target=lambda: ctypes.PyDLL("libc.so.6").sleep(1)).start()
+    time.sleep(0.05)
 
 
 def sleeps() -> None:

@@ -26,7 +26,7 @@ static const void *key_leaf(const struct piece *piece)
 {
 	if (piece->is.in_call)
 		return key_call(piece);
-	const struct stack *user = stack_user_part(piece->is.stack);
+	const struct stack *user = stack_user_part(stack_folded(piece->is.stack));
 	return user ? user->frame->function->name : NULL;
 }
 

@@ -3,9 +3,9 @@
 #include "analysis/cause.h"
 
 extern const struct cause cause_deadlock, cause_cpu_starved, cause_stopped, cause_disk_sync, cause_disk_read,
-	cause_spawn_storm, cause_page_faults, cause_allocator, cause_sleep, cause_lock, cause_failed_lookups,
-	cause_busy_poll, cause_small_io, cause_syscall_storm, cause_file_lock, cause_hand_offs, cause_pipe,
-	cause_network, cause_terminal, cause_other_wait;
+	cause_spawn_storm, cause_gil, cause_page_faults, cause_allocator, cause_sleep, cause_lock,
+	cause_failed_lookups, cause_busy_poll, cause_small_io, cause_syscall_storm, cause_file_lock,
+	cause_hand_offs, cause_pipe, cause_network, cause_terminal, cause_other_wait;
 
 const struct cause *const causes[] = {
 	&cause_deadlock,
@@ -14,6 +14,7 @@ const struct cause *const causes[] = {
 	&cause_disk_sync,
 	&cause_disk_read,
 	&cause_spawn_storm,
+	&cause_gil,
 	&cause_page_faults,
 	&cause_allocator,
 	&cause_sleep,

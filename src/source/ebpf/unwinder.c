@@ -54,19 +54,32 @@ static struct probe_table store_level(struct unwinder *unwinder, struct unwind_t
 	return store_level(unwinder, (struct unwind_table){ starts, links, count }, level + 1);
 }
 
+static void add_python(struct unwinder *unwinder, struct code_file *code, struct probe_table *table)
+{
+	const struct python_image *python = code && unwinder->python_codes ? code_file_python(code) : NULL;
+	if (python && !python->refusal &&
+	    store(unwinder->kernel_pythons, &unwinder->python_count, &python->build)) {
+		table->python_anchor = python_image_anchor(python).value;
+		table->python_build = unwinder->python_count++;
+	}
+}
+
 /* A table that does not fit costs only speed: stacks through its file go on being copied. */
-void unwinder_add_table(struct unwinder *unwinder, struct unwind_file file, const struct unwind_table *table)
+void unwinder_add_table(struct unwinder *unwinder, struct unwind_file file, struct code_file *code)
 {
 	const struct unwind_table frame_pointers = { &(uint32_t){ 0 },
 						     &(struct unwind_rule){ .kind = RULE_FRAME_POINTER }, 1 };
 	if (!file.inode || map_find(&unwinder->files, &file))
 		return;
+	const struct unwind_table *table = code ? code_file_table(code) : NULL;
 	*(const struct unwind_table **)map_put(&unwinder->files, &file, NULL) = table;
 
 	bool fresh;
 	struct probe_table *stored = map_put(&unwinder->tables, &table, &fresh);
-	if (fresh)
+	if (fresh) {
 		*stored = store_level(unwinder, table ? *table : frame_pointers, 1);
+		add_python(unwinder, code, stored);
+	}
 	if (stored->levels)
 		store(unwinder->kernel_tables, &file, stored);
 }
@@ -105,6 +118,8 @@ void unwinder_capture(struct unwinder *unwinder, const struct probe_record *reco
 		.kernel_count = record->kernel_count,
 		.user_count = record->user_count,
 		.outcome = record->outcome,
+		.python = { (const struct python_frame *)(frames + record->kernel_count + record->user_count),
+			    record->python_count, record->python_outcome },
 	};
 	if (record->outcome != UNWIND_MORE)
 		return;
@@ -128,6 +143,15 @@ void capture_from_outside(pid_t tid, const struct unwind_regs *regs, uint64_t th
 	capture->memory = buffer_bytes(memory);
 }
 
+static void add_code(struct unwinder *unwinder, const struct probe_code *record)
+{
+	const struct python_code *code = &record->code;
+	python_codes_add(unwinder->python_codes, code,
+			 (struct bytes){ record->name, MIN(code->name.size, sizeof record->name) },
+			 (struct bytes){ record->file, MIN(code->file.size, sizeof record->file) },
+			 (struct bytes){ record->lines, MIN(code->lines.size, PYTHON_LINES_BYTES_MAX) });
+}
+
 bool unwinder_take(struct unwinder *unwinder, const void *record)
 {
 	const struct probe_copy *head = record;
@@ -137,8 +161,12 @@ bool unwinder_take(struct unwinder *unwinder, const void *record)
 		struct copy *copy = copy_from(unwinder, head->cpu, head->slot);
 		copy->head = *head;
 		copy->memory.size = 0;
+	} else if (head->kind == PROBE_CODE) {
+		add_code(unwinder, record);
+	} else {
+		return false;
 	}
-	return head->kind == PROBE_PAGE || head->kind == PROBE_COPY;
+	return true;
 }
 
 void unwinder_offer(struct unwinder *unwinder, struct unwind_file wanted, const struct mapping *mapping)
@@ -147,7 +175,7 @@ void unwinder_offer(struct unwinder *unwinder, struct unwind_file wanted, const 
 		return;
 	const struct image *image = mapping->file ? mapping->file->binary.image : NULL;
 	if (!image || wanted.inode == UNWIND_VDSO || image_bytes(image).size == wanted.size)
-		unwinder_add_table(unwinder, wanted, image ? code_file_table(mapping->file) : NULL);
+		unwinder_add_table(unwinder, wanted, mapping->file);
 }
 
 void unwinder_init(struct unwinder *unwinder, const struct bpf_object *object)
@@ -155,6 +183,7 @@ void unwinder_init(struct unwinder *unwinder, const struct bpf_object *object)
 	*unwinder = (struct unwinder){
 		.kernel_tables = bpf_object__find_map_by_name(object, "tables"),
 		.kernel_blocks = bpf_object__find_map_by_name(object, "blocks"),
+		.kernel_pythons = bpf_object__find_map_by_name(object, "python_builds"),
 		.copies = MAP_OF(uint32_t[2], struct copy),
 		.tables = MAP_OF(const struct unwind_table *, struct probe_table),
 		.files = MAP_OF(struct unwind_file, const struct unwind_table *),

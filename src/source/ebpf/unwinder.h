@@ -8,6 +8,7 @@
 #include "rec/site.h"
 #include "source/binaries.h"
 #include "source/space.h"
+#include "unwind/python_codes.h"
 
 struct bpf_object;
 
@@ -17,20 +18,25 @@ struct unwinder {
 	struct map tables; /* Table to its `struct probe_table` */
 	struct map files;  /* `struct unwind_file` to its table */
 	uint32_t block_count;
+
+	struct bpf_map *kernel_pythons;
+	struct python_codes
+		*python_codes; /* Gets the functions that the programs meet. If NULL, they read none. */
+	uint32_t python_count;
 };
 
 void unwinder_init(struct unwinder *unwinder, const struct bpf_object *object);
 void unwinder_free(struct unwinder *unwinder);
 
-/* Lets the kernel side unwind through a file. A NULL table means frame pointers. The table's address
- * must not be reused while the unwinder lives. */
-void unwinder_add_table(struct unwinder *unwinder, struct unwind_file file, const struct unwind_table *table);
+/* Lets the kernel side unwind through a file. NULL, or one with no image, means frame pointers. The address
+ * of its table must not be reused while the unwinder lives. */
+void unwinder_add_table(struct unwinder *unwinder, struct unwind_file file, struct code_file *code);
 /* Takes a table back from every file that it was added for. */
 void unwinder_withdraw_table(struct unwinder *unwinder, const struct unwind_table *table);
 /* Adds the table that a stack asked for, if the mapping, which may be NULL, is of that file. */
 void unwinder_offer(struct unwinder *unwinder, struct unwind_file wanted, const struct mapping *mapping);
 
-/* Takes a record of the ring if it is part of a stack's copy. */
+/* Takes a record of the ring if it is part of a stack's copy, or a Python function. */
 bool unwinder_take(struct unwinder *unwinder, const void *record);
 /* The capture points into the record and the unwinder, and is valid until the next copy is taken. */
 void unwinder_capture(struct unwinder *unwinder, const struct probe_record *record, struct capture *capture);

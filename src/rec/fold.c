@@ -1,0 +1,65 @@
+#include "rec/fold.h"
+
+#include <ctype.h>
+
+#include "out/text.h"
+#include "rec/names.h"
+
+/* A program that is linked with a static interpreter has another name, and keeps all its frames. */
+bool path_is_python(const char *path)
+{
+	const char *name = text_basename(path);
+	name += text_starts(name, "lib") ? strlen("lib") : 0;
+	if (!text_starts(name, "python"))
+		return false;
+	name += strlen("python");
+	return !*name || isdigit((unsigned char)*name);
+}
+
+static bool in_interpreter(const struct frame *frame)
+{
+	return !frame_in_script(frame) && path_is_python(frame->function->module->path);
+}
+
+/* These are not the doing of the function that happens to be running. */
+static bool is_telling(const struct frame *frame)
+{
+	static const char *const names[] = { "gc_collect_main", "collect_with_callback", "take_gil" };
+	for (size_t i = 0; i < COUNT_OF(names); i++)
+		if (strcmp(frame->function->name, names[i]) == 0)
+			return !frame->inlined;
+	return false;
+}
+
+/* What stays of the frames outside all Python: a program that embeds it, but not a process's or thread's
+ * start. */
+static const struct stack *fold_root(const struct stack *stack)
+{
+	STACK_EACH(level, stack)
+		if (!in_interpreter(level->frame) &&
+		    !text_starts(text_basename(level->frame->function->module->path), "libc.so"))
+			return level;
+	return NULL;
+}
+
+const struct stack *fold_new_stack(struct names *names, const struct stack *stack)
+{
+	const struct stack *caller = stack->caller, *base = caller ? caller->folded : NULL;
+	if (!base && !frame_in_script(stack->frame))
+		return NULL;
+	if (!base)
+		base = fold_root(caller);
+	if (in_interpreter(stack->frame) && !is_telling(stack->frame))
+		return base;
+	return base == caller ? stack : names_stack(names, base, stack->frame);
+}
+
+const struct stack *stack_folded(const struct stack *stack)
+{
+	if (!stack || !stack->folded)
+		return stack;
+	stack = stack->folded;
+	bool marks_nothing =
+		frame_in_script(stack->frame) && strcmp(stack->frame->function->name, SCRIPT_LOOSE_MARK) == 0;
+	return marks_nothing ? stack->caller : stack;
+}

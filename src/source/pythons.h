@@ -1,0 +1,33 @@
+/* The tracker's part in Python stacks: weaves in the frames that came with a capture, and where none did,
+ * reads them from the process and checks them against the capture. */
+#pragma once
+
+#include "base/lists.h"
+#include "source/processes.h"
+#include "source/remote.h"
+
+struct pythons {
+	/* Put it before the sorter where samples come without Python frames: it reads them at once. */
+	struct event_sink prompt;
+	struct event_sink *after_prompt;
+	uint64_t latest; /* The time of the last sample that it read frames for. */
+
+	bool wanted;
+	struct processes *processes;
+	struct python_codes codes;
+	struct remote_memory memory;
+	struct python_reading reading;
+	site_list woven;
+	uint64_t samples, missed; /* In the interpreter's loop; and of those, without Python frames. */
+	text_list notes;          /* Not yet passed on. */
+	bool told_of_delay, told_of_overflow;
+};
+
+void pythons_init(struct pythons *pythons, struct processes *processes);
+void pythons_free(struct pythons *pythons);
+/* The event's trail with its Python frames, valid until the next call. */
+struct trail pythons_weave(struct pythons *pythons, const struct event *event, struct trail native);
+/* What the user should be told before this event, each thing once; or NULL. */
+const char *pythons_next_note(struct pythons *pythons, const struct event *event);
+/* How long the recorder may sleep and still be there when the next sample of Python code comes. */
+uint64_t pythons_pause(const struct pythons *pythons, uint64_t now, uint32_t hz);
