@@ -4,15 +4,6 @@
 
 #include "base/alloc.h"
 
-#define FORMATTED(format)                               \
-	({                                              \
-		va_list args;                           \
-		va_start(args, format);                 \
-		char *text_ = xvasprintf(format, args); \
-		va_end(args);                           \
-		text_;                                  \
-	})
-
 static struct error *error_from(struct error value)
 {
 	struct error *err = NEW(struct error);
@@ -59,5 +50,6 @@ void error_free(struct error *err)
 		return;
 	free(err->message);
 	free(err->hint);
+	free(err->excerpt);
 	free(err);
 }

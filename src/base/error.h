@@ -8,6 +8,7 @@
 struct error {
 	char *message; /* What failed, and on what. */
 	char *hint;    /* The remedy, or NULL. */
+	char *excerpt; /* Lines of the input that show the place, safe for a terminal; or NULL. */
 	int code;      /* The errno behind it, or 0. */
 	bool usage;    /* The command line is at fault. */
 };

@@ -149,6 +149,8 @@ void error_show(struct error *err)
 	if (!*err->message)
 		return;
 	notice("%s", err->message);
+	if (err->excerpt)
+		fprintf(stderr, "%s\n", err->excerpt);
 	if (err->hint) {
 		fputs("       ", stderr);
 		text_put(stderr, err->hint);

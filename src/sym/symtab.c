@@ -38,7 +38,7 @@ const char *symbol_table_name(const struct symbol_table *table, size_t number)
 	return number < table->count ? string_at(table->names, entry_at(table, number).st_name) : "";
 }
 
-static struct symbol symbol_at(const struct symbol_table *table, size_t number)
+struct symbol symbol_table_at(const struct symbol_table *table, size_t number)
 {
 	Elf64_Sym entry = entry_at(table, number);
 	return (struct symbol){
@@ -46,6 +46,8 @@ static struct symbol symbol_at(const struct symbol_table *table, size_t number)
 		.start = entry.st_value,
 		.size = entry.st_size,
 		.binding = ELF64_ST_BIND(entry.st_info),
+		.type = ELF64_ST_TYPE(entry.st_info),
+		.defined = entry.st_shndx != SHN_UNDEF,
 		.section = image_section_number(table->image, entry.st_shndx),
 	};
 }
@@ -101,7 +103,7 @@ static struct symbol symbol_of(const struct symbol_index *index, const struct sp
 	size_t number = span->value;
 	for (; number >= table->count; table++)
 		number -= table->count;
-	return symbol_at(table, number);
+	return symbol_table_at(table, number);
 }
 
 bool symbol_index_find(const struct symbol_index *index, struct link_addr addr, struct symbol *out)
@@ -144,7 +146,7 @@ static void find_variable(const struct image *image, uint32_t type, struct link_
 		Elf64_Sym entry = entry_at(&table, i);
 		if (ELF64_ST_TYPE(entry.st_info) == STT_OBJECT && entry.st_shndx != SHN_UNDEF &&
 		    addr.value - entry.st_value < entry.st_size)
-			keep_better(best, symbol_at(&table, i));
+			keep_better(best, symbol_table_at(&table, i));
 	}
 }
 

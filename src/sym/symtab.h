@@ -13,7 +13,8 @@ struct symbol_table {
 struct symbol {
 	const char *name; /* As stored. */
 	uint64_t start, size;
-	uint8_t binding;
+	uint8_t binding, type;
+	bool defined;
 	const struct section *section; /* Or NULL. */
 };
 
@@ -26,6 +27,8 @@ struct symbol_index {
 
 /* `type` is SHT_SYMTAB or SHT_DYNSYM. The table is empty if there is none. */
 struct symbol_table symbol_table_of(const struct image *image, uint32_t type);
+/* `number` is below the table's count. */
+struct symbol symbol_table_at(const struct symbol_table *table, size_t number);
 /* The name is "" if there is no such entry. */
 const char *symbol_table_name(const struct symbol_table *table, size_t number);
 
