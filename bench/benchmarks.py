@@ -6,6 +6,7 @@ import statistics
 from collections.abc import Callable, Iterator
 from functools import partial
 
+import pages
 import stacks
 import top
 import tracing
@@ -116,4 +117,5 @@ BENCHMARKS: dict[str, Callable[[int], Iterator[Row]]] = {
     **tracing.BENCHMARKS,
     **top.BENCHMARKS,
     **stacks.BENCHMARKS,
+    **pages.BENCHMARKS,
 }

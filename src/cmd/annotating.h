@@ -13,7 +13,7 @@
 	{ 'M', "disassembler-style", OPT_CHOICE(args, report.annotating.annotator.syntax),             \
 	  .meta = "att|intel", .help = "The syntax of instructions" },                                 \
 	{ 0, "no-source", OPT_FLAG(args, report.annotating.no_source),                                 \
-	  .help = "Show instructions without their source" },                                          \
+	  .help = "Leave source text out" },                                          \
 	{ 0, "asm-raw", OPT_FLAG(args, report.annotating.style.bytes),                                 \
 	  .help = "Show the bytes of instructions" }
 

@@ -6,6 +6,7 @@ sources += files(
   'top.c',
   'top_live.c',
   'help.c',
+  'html.c',
   'option.c',
   'reading.c',
   'record.c',

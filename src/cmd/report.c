@@ -1,4 +1,5 @@
 #include "cmd/annotating.h"
+#include "cmd/html.h"
 #include "cmd/reading.h"
 #include "cmd/report_spec.h"
 
@@ -6,6 +7,7 @@
 
 struct report_args {
 	struct reading_args reading;
+	const char *html;
 	struct report report;
 	const char *sort, *graph, *limit, *callers, *callees;
 	uint64_t max_depth;
@@ -42,6 +44,7 @@ static const struct option_desc options[] = {
 	{ 0, "stdio", OPT_FLAG(struct report_args, stdio), .help = "Print plain text, even on a terminal" },
 	ANNOTATING_OPTIONS(struct report_args),
 	TEXT_OPTIONS(struct report_args),
+	HTML_OPTION(struct report_args),
 	{ 0 },
 };
 
@@ -122,6 +125,34 @@ static void print(const struct report *report, const struct output *out, bool pe
 		report_write_text(out, report);
 }
 
+static struct error *check_page(const struct report_args *args)
+{
+	const struct reading_args *reading = &args->reading;
+	bool shapes_text = reading->json || reading->header || reading->output || args->sort || args->graph ||
+			   args->limit;
+	if (args->html && (shapes_text || filter_narrows_code(&reading->filter)))
+		return error_hint(
+			error_usage(
+				"--html takes only the options that choose threads, times and the measure"),
+			"sort, search and follow callers in the page itself");
+	return html_check(args->html, reading->input, NULL);
+}
+
+/* A verdict is about a whole run. */
+static struct error *write_page(const struct report_args *args, const struct reading *reading)
+{
+	SCOPED(diagnosis_drop) struct diagnosis *diagnosis = NULL;
+	if (recording_run(reading->rec)->flags & RUN_CALLS && !filter_narrows_samples(&args->reading.filter))
+		TRY(diagnose(reading->rec, args->reading.input, &diagnosis));
+	const struct section *first = reading->sections.items;
+	return html_write(
+		args->html,
+		&(struct html_page){ &reading->profile, diagnosis, first->measure, first->counter,
+				     .hide_inlined = args->reading.no_inline,
+				     .hide_source = args->report.annotating.no_source,
+				     .source_folders = args->report.annotating.annotator.source_folders });
+}
+
 static struct error *run(struct invocation *call)
 {
 	struct report_args *args = call->args;
@@ -129,10 +160,13 @@ static struct error *run(struct invocation *call)
 	bool perf = call->alias || report->separator || report->show_period;
 	SCOPED(reading_drop) struct reading reading = { 0 };
 	TRY(plan(args, perf && !args->reading.json));
+	TRY(check_page(args));
 	TRY(reading_open(&reading, &args->reading));
 	reading.profile.by_cpu = report->shape.keys & SORT_CPU;
 	TRY(profile_load(&reading.profile));
 	TRY(reading_choose_sections(&reading));
+	if (args->html)
+		return write_page(args, &reading);
 	report->profile = &reading.profile;
 	report->sections = reading.sections;
 	if (args->callers)
@@ -163,6 +197,7 @@ const struct command report_command = {
 			{ "sonde report --callers malloc", "Who calls malloc, and at what cost" },
 			{ "sonde report --stdio --sort srcline --time 2-3",
 			  "The hot lines of the third second" },
+			{ "sonde report --html report.html", "A page with a timeline and flame graphs" },
 			{ "sonde report --wall --sort tid", "Each thread's time, running or not" },
 			{ 0 },
 		},

@@ -4,6 +4,7 @@
 #include <string.h>
 #include <sys/stat.h>
 
+#include "cmd/html.h"
 #include "cmd/watching.h"
 
 enum {
@@ -12,11 +13,22 @@ enum {
 
 struct why_args {
 	struct watching_args watching;
+	const char *html;
 	const char *input, *output, *save;
-	bool json, stdio;
+	bool json, stdio, no_source;
 };
 
-static struct error *write_report(FILE *standard, const struct diagnosis *diagnosis,
+static struct error *write_page(struct recording *rec, const struct diagnosis *diagnosis,
+				const struct why_args *args)
+{
+	const struct profile_filter everything = { 0 };
+	SCOPED(profile_free) struct profile profile = profile_of(rec, &everything);
+	TRY(profile_load(&profile));
+	return html_write(args->html, &(struct html_page){ &profile, diagnosis, .measure = MEASURE_WALL,
+							   .hide_source = args->no_source });
+}
+
+static struct error *write_report(FILE *standard, struct recording *rec, const struct diagnosis *diagnosis,
 				  const struct why_args *args)
 {
 	SCOPED(output_drop) struct output out = { 0 };
@@ -26,7 +38,8 @@ static struct error *write_report(FILE *standard, const struct diagnosis *diagno
 		why_write_json(out.file, diagnosis);
 	else
 		why_write_text(&out, diagnosis);
-	return output_close(&out);
+	TRY(output_close(&out));
+	return args->html ? write_page(rec, diagnosis, args) : NULL;
 }
 
 static struct error *read_saved(const struct why_args *args)
@@ -35,7 +48,7 @@ static struct error *read_saved(const struct why_args *args)
 	SCOPED(diagnosis_drop) struct diagnosis *diagnosis = NULL;
 	TRY(recording_open(args->input, &rec));
 	TRY(diagnose(rec, args->input, &diagnosis));
-	return write_report(stdout, diagnosis, args);
+	return write_report(stdout, rec, diagnosis, args);
 }
 
 /* A hang is diagnosed while it hangs: nobody should have to guess when to press Ctrl-C. */
@@ -78,7 +91,7 @@ static struct error *watch_and_report(struct watching *watching, const struct wh
 	SCOPED(diagnosis_drop) struct diagnosis *diagnosis = NULL;
 	TRY(session_read(watching->session, &rec));
 	TRY(diagnose(rec, args->save, &diagnosis));
-	return write_report(watching->target->launch ? stderr : stdout, diagnosis, args);
+	return write_report(watching->target->launch ? stderr : stdout, rec, diagnosis, args);
 }
 
 static struct error *check_arguments(const struct why_args *args, char *const *command)
@@ -94,7 +107,7 @@ static struct error *check_arguments(const struct why_args *args, char *const *c
 		return error_usage("the report would overwrite the recording %s", args->output);
 	if (args->save && stat(args->save, &status) == 0 && !S_ISREG(status.st_mode))
 		return error_usage("--save needs a regular file, since the recording is read back");
-	return NULL;
+	return html_check(args->html, args->input ? args->input : args->save, args->output);
 }
 
 static struct error *why(struct invocation *call)
@@ -115,8 +128,10 @@ static struct error *why(struct invocation *call)
 	};
 	SCOPED(watching_drop) struct watching watching = { 0 };
 	SCOPED(fd_drop) int reserved = -1;
+	SCOPED(fd_drop) int reserved_page = -1;
 	TRY(watching_prepare(&watching, &args->watching, call->operands));
 	TRY(output_reserve(args->output, &reserved));
+	TRY(output_reserve(args->html, &reserved_page));
 	TRY(watching_start(&watching, &args->watching, config));
 	return watching_conclude(&watching, watch_and_report(&watching, args), &call->wait_status);
 }
@@ -126,6 +141,9 @@ static const struct option_desc why_options[] = {
 	{ 'o', "output", OPT_TEXT(struct why_args, output), .meta = "FILE",
 	  .help = "Write the report to FILE" },
 	{ 0, "json", OPT_FLAG(struct why_args, json), .help = "Write the report as JSON" },
+	HTML_OPTION(struct why_args),
+	{ 0, "no-source", OPT_FLAG(struct why_args, no_source),
+	  .help = "Leave source text out of that page" },
 	{ 0, "save", OPT_TEXT(struct why_args, save), .meta = "FILE",
 	  .help = "Keep the recording, for sonde why -i, report and flame" },
 	{ 'i', "input", OPT_TEXT(struct why_args, input), .meta = "FILE",
@@ -139,6 +157,8 @@ static const struct example why_examples[] = {
 	{ "sudo sonde why -p 812 --duration 5",
 	  "Watch a running process for five seconds; it goes on unharmed" },
 	{ "sudo sonde why -u $USER --save job.data make -j8", "Run as yourself, and keep the recording" },
+	{ "sudo sonde why --html why.html ./job",
+	  "Also write a page to explore, or to attach to a bug report" },
 	{ "sudo sonde why --json -o why.json -- ./job", "For scripts" },
 	{ 0 },
 };

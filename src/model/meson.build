@@ -1,4 +1,5 @@
 sources += files(
+  'chronicle.c',
   'deadlock.c',
   'annotation.c',
   'annotation_code.c',

@@ -4,6 +4,10 @@
 #include "model/gil.h"
 #include "model/ledger.h"
 
+enum {
+	LEGS_MAX = 20000
+};
+
 /* A wait that is being followed, and where the walk goes on once it has been explained. */
 struct detour {
 	struct thread *waiter;
@@ -27,6 +31,19 @@ static uint64_t floor_of(const struct walk *walk)
 	return walk->detours.count ? VEC_LAST(&walk->detours)->since : walk->timeline->start;
 }
 
+static void add_leg(struct walk *walk, uint64_t from, uint64_t to)
+{
+	struct path *path = walk->path;
+	struct leg *last = path->legs.count ? VEC_LAST(&path->legs) : NULL;
+	if (!last || (last->thread != walk->thread && last->to - last->from > path->wall / LEGS_MAX)) {
+		VEC_PUSH(&path->legs, { walk->thread, from, to });
+		return;
+	}
+	if (to - from > last->to - last->from)
+		last->thread = walk->thread;
+	last->from = from;
+}
+
 /* Moves back to `time`, or to the floor if that comes first. False if that is no move at all. */
 static bool step_back(struct walk *walk, uint64_t time, uint64_t *from, uint64_t *to)
 {
@@ -34,6 +51,7 @@ static bool step_back(struct walk *walk, uint64_t time, uint64_t *from, uint64_t
 	*to = walk->time;
 	if (*from >= *to)
 		return false;
+	add_leg(walk, *from, *to);
 	walk->time = *from;
 	walk->passed.count = 0;
 	return true;
@@ -248,5 +266,6 @@ struct error *path_find(struct timeline *timeline, struct path *path)
 void path_free(struct path *path)
 {
 	VEC_FREE(&path->pieces);
+	VEC_FREE(&path->legs);
 	VEC_FREE(&path->deadlock);
 }

@@ -73,11 +73,19 @@ struct stuck {
 
 typedef VEC(struct stuck) stuck_list;
 
+/* A time for which the path stays in one thread. */
+struct leg {
+	const struct thread *thread;
+	uint64_t from, to;
+};
+
 struct path {
 	uint64_t wall;
 	VEC(struct piece) pieces; /* Their times sum to `wall`. */
-	stuck_list deadlock;      /* The latest on the path, in the order of who waits for whom. */
-	bool deadlock_aside;      /* It is not on the path, since other threads were still at work. */
+	VEC(struct leg)
+	legs; /* The latest first. Very short ones go to a neighbour, which bounds their number. */
+	stuck_list deadlock; /* The latest on the path, in the order of who waits for whom. */
+	bool deadlock_aside; /* It is not on the path, since other threads were still at work. */
 	const struct process *root;
 	bool root_ended;
 };

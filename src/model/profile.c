@@ -28,6 +28,14 @@ static void note_counter(struct profile *profile, const char *counter)
 	VEC_PUSH(&profile->counters, counter);
 }
 
+static void add_cost(struct profile *profile, const struct profile_key *key, const struct event *sample,
+		     struct time_range when, struct cost cost)
+{
+	cost_add(map_put(&profile->costs, key, NULL), cost);
+	if (profile->observer)
+		profile->observer->cost(profile->observer, key, sample, when, cost);
+}
+
 static void add_sample(struct profile *profile, const struct event *event)
 {
 	note_counter(profile, event->sample.counter);
@@ -35,7 +43,8 @@ static void add_sample(struct profile *profile, const struct event *event)
 		return;
 	struct profile_key key = key_of(profile, event);
 	key.counter = event->sample.counter;
-	cost_add(map_put(&profile->costs, &key, NULL), (struct cost){ event->sample.period, 1, 0 });
+	add_cost(profile, &key, event, (struct time_range){ event->time, event->time },
+		 (struct cost){ event->sample.period, 1, 0 });
 }
 
 static void end_wait(struct profile *profile, struct profile_thread *thread, uint64_t time)
@@ -43,9 +52,10 @@ static void end_wait(struct profile *profile, struct profile_thread *thread, uin
 	if (!thread || !thread->off_cpu)
 		return;
 	thread->off_cpu = false;
-	uint64_t length = filter_overlap(profile->filter, (struct time_range){ thread->since, time });
+	struct time_range when = { thread->since, time };
+	uint64_t length = filter_overlap(profile->filter, when);
 	if (length)
-		cost_add(map_put(&profile->costs, &thread->wait, NULL), (struct cost){ length, 1, length });
+		add_cost(profile, &thread->wait, NULL, when, (struct cost){ length, 1, length });
 }
 
 static void begin_wait(struct profile *profile, const struct event *event)
@@ -96,6 +106,8 @@ static struct error *accept_event(struct event_sink *sink, const struct event *e
 	default:
 		break;
 	}
+	if (profile->observer)
+		profile->observer->event(profile->observer, event);
 	return NULL;
 }
 

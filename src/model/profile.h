@@ -37,6 +37,15 @@ struct profile_thread {
 	bool ended; /* A thread leaves its CPU once more after its exit, never to return. */
 };
 
+/* Sees a profile being filled. */
+struct profile_observer {
+	/* After the costs that the event ends. */
+	void (*event)(struct profile_observer *observer, const struct event *event);
+	/* `sample` is NULL for a wait. */
+	void (*cost)(struct profile_observer *observer, const struct profile_key *key,
+		     const struct event *sample, struct time_range when, struct cost cost);
+};
+
 struct profile {
 	struct event_sink sink;
 	struct recording *rec;
@@ -48,6 +57,7 @@ struct profile {
 	text_list counters; /* Every one that has a sample, selected or not. */
 	bool live;          /* It is only `span` of a recording that goes on. */
 	struct time_range span;
+	struct profile_observer *observer; /* Or NULL. */
 };
 
 /* One table's or one graph's part of a profile. */

@@ -37,6 +37,9 @@ enum event_kind {
 	EVENT_RENAME,
 };
 
+/* How often calls are summed, in nanoseconds; sooner if there are many kinds. */
+#define CALL_SUM_INTERVAL 250000000U
+
 enum object_kind {
 	OBJECT_NONE,
 	OBJECT_FILE, /* A regular file, a directory or a block device. */

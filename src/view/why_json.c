@@ -100,32 +100,36 @@ static void put_account(struct json *json, const struct diagnosis *d)
 	json_array_end(json);
 }
 
+void why_put_json(struct json *json, const char *key, const struct diagnosis *d)
+{
+	json_object(json, key);
+	json_uint(json, "schema", 1);
+	put_texts(json, "command", d->run->command, d->run->command_count);
+	json_array(json, "pids");
+	for (uint32_t i = 0; i < d->run->pid_count; i++)
+		json_uint(json, NULL, d->run->pids[i]);
+	json_array_end(json);
+	put_ending(json, d);
+	json_number(json, "wall_seconds", seconds_of(d->wall));
+	put_account(json, d);
+	json_array(json, "findings");
+	VEC_EACH(finding, &d->findings)
+		put_finding(json, finding, d->wall);
+	json_array_end(json);
+	json_number(json, "minor_seconds", seconds_of(d->minor));
+	json_number(json, "unexplained_seconds", seconds_of(d->unexplained));
+	if (d->ending) {
+		json_object(json, "cost");
+		json_number(json, "probe_seconds", seconds_of(d->probe_time));
+		json_number(json, "displaced_seconds", seconds_of(d->displaced));
+		json_number(json, "recorder_cpu_seconds", seconds_of(d->ending->end.recorder_time));
+		json_object_end(json);
+	}
+	put_texts(json, "blind_spots", d->blind_spots.items, d->blind_spots.count);
+	json_object_end(json);
+}
+
 void why_write_json(FILE *file, const struct diagnosis *d)
 {
-	struct json json = { .out = file };
-	json_object(&json, NULL);
-	json_uint(&json, "schema", 1);
-	put_texts(&json, "command", d->run->command, d->run->command_count);
-	json_array(&json, "pids");
-	for (uint32_t i = 0; i < d->run->pid_count; i++)
-		json_uint(&json, NULL, d->run->pids[i]);
-	json_array_end(&json);
-	put_ending(&json, d);
-	json_number(&json, "wall_seconds", seconds_of(d->wall));
-	put_account(&json, d);
-	json_array(&json, "findings");
-	VEC_EACH(finding, &d->findings)
-		put_finding(&json, finding, d->wall);
-	json_array_end(&json);
-	json_number(&json, "minor_seconds", seconds_of(d->minor));
-	json_number(&json, "unexplained_seconds", seconds_of(d->unexplained));
-	if (d->ending) {
-		json_object(&json, "cost");
-		json_number(&json, "probe_seconds", seconds_of(d->probe_time));
-		json_number(&json, "displaced_seconds", seconds_of(d->displaced));
-		json_number(&json, "recorder_cpu_seconds", seconds_of(d->ending->end.recorder_time));
-		json_object_end(&json);
-	}
-	put_texts(&json, "blind_spots", d->blind_spots.items, d->blind_spots.count);
-	json_object_end(&json);
+	why_put_json(&(struct json){ .out = file }, NULL, d);
 }

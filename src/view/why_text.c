@@ -67,7 +67,7 @@ static void round_shares(const struct page *page, int shares[ACCOUNT_STATES])
 }
 
 /* Running comes first and waiting last; states that round to nothing are left out, but not those three. */
-static void put_title(struct page *page)
+static void word_title(struct buffer *title, struct page *page)
 {
 	const struct diagnosis *d = page->diagnosis;
 	static const char *const names[ACCOUNT_STATES] = { "user", "kernel", "queued for a CPU", "waiting",
@@ -78,15 +78,20 @@ static void put_title(struct page *page)
 					     ACCOUNT_BLOCKED, ACCOUNT_UNKNOWN };
 	const char *name =
 		d->run->flags & RUN_ATTACHED || !d->run->command_count ? d->program : d->run->command[0];
-	SCOPED(buffer_free) struct buffer title = { 0 };
-	buffer_printf(&title, "%s %s", text_width(name) > TITLE_COLUMNS ? text_basename(name) : name,
+	buffer_printf(title, "%s %s", text_width(name) > TITLE_COLUMNS ? text_basename(name) : name,
 		      describe_ending(page));
 	int shares[ACCOUNT_STATES];
 	round_shares(page, shares);
 	for (size_t i = 0; d->wall && i < COUNT_OF(order); i++)
 		if (shares[order[i]] || (order[i] != ACCOUNT_RUNNABLE && order[i] != ACCOUNT_UNKNOWN))
-			buffer_printf(&title, "%s %d%% %s", i ? "," : ":", shares[order[i]], names[order[i]]);
-	put_line(page, STYLE_BOLD, 0, buffer_text(&title));
+			buffer_printf(title, "%s %d%% %s", i ? "," : ":", shares[order[i]], names[order[i]]);
+}
+
+void word_headline(struct buffer *into, const struct diagnosis *diagnosis)
+{
+	struct page page = { .diagnosis = diagnosis };
+	word_title(into, &page);
+	arena_free(&page.arena);
 }
 
 /* From the user's own nearest function outwards, as far as one line allows. */
@@ -174,7 +179,9 @@ static void put_footer(struct page *page)
 static void put_page(struct page *page, size_t brevity)
 {
 	size_t count = page->diagnosis->findings.count;
-	put_title(page);
+	SCOPED(buffer_free) struct buffer title = { 0 };
+	word_title(&title, page);
+	put_line(page, STYLE_BOLD, 0, buffer_text(&title));
 	for (size_t i = 0; i < count; i++) {
 		size_t from_end = count - i,
 		       cuts = i ? (brevity >= from_end) + (brevity >= from_end + count - 1) : 0;

@@ -9,7 +9,6 @@ enum {
 	BATCH = 512
 };
 
-static const uint64_t turn_interval = 250 * MILLISECOND;
 /* A program that chose its map just before a turn has long finished by then. */
 static const uint64_t settle_time = 5 * MILLISECOND;
 
@@ -66,7 +65,7 @@ struct error *sums_drain(struct ebpf *ebpf, bool last, struct event_sink *sink)
 		return empty_side(ebpf, !side, sink);
 	}
 	if (!ebpf->sums_pending &&
-	    (age >= turn_interval || shared->sums_count[side] >= PROBE_SUMS_DETAILED / 4)) {
+	    (age >= CALL_SUM_INTERVAL || shared->sums_count[side] >= PROBE_SUMS_DETAILED / 4)) {
 		shared->sums_side = !side;
 		ebpf->sums_turned += age;
 		ebpf->sums_pending = true;
