@@ -10,7 +10,7 @@
 struct stack_args {
 	pid_list pids;
 	const char *output;
-	bool json, stdio, addresses, interrupt, no_children;
+	bool json, stdio, addresses, interrupt, no_children, interpreter;
 };
 
 static struct error *add_processes(struct snapshot *snapshot, struct stack_args *args)
@@ -60,7 +60,7 @@ static struct error *stack(struct invocation *call)
 	struct stack_args *args = call->args;
 	char *const *files = call->operands;
 	TRY(check_arguments(args, files));
-	SCOPED(snapshot_drop) struct snapshot *snapshot = snapshot_new();
+	SCOPED(snapshot_drop) struct snapshot *snapshot = snapshot_new(args->interpreter);
 	TRY(files[0] ? add_core(snapshot, files[0], files[1]) : add_processes(snapshot, args));
 	snapshot_finish(snapshot);
 
@@ -83,6 +83,8 @@ static const struct option_desc stack_options[] = {
 	{ 0, "no-children", OPT_FLAG(struct stack_args, no_children), .help = "Leave their children out" },
 	{ 0, "interrupt", OPT_FLAG(struct stack_args, interrupt),
 	  .help = "If a stack needs it, pause its thread even in a call that may then return early" },
+	{ 0, "interpreter", OPT_FLAG(struct stack_args, interpreter),
+	  .help = "Keep the Python interpreter's own C functions" },
 	{ 0, "addresses", OPT_FLAG(struct stack_args, addresses),
 	  .help = "Show each frame's offset in its file" },
 	{ 'o', "output", OPT_TEXT(struct stack_args, output), .meta = "FILE",

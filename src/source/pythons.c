@@ -141,6 +141,13 @@ static void look_for_interpreter(struct pythons *pythons, struct process *proces
 	}
 }
 
+void pythons_search(struct pythons *pythons, struct process *process)
+{
+	VEC_EACH(mapping, &process->space)
+		if (!process->python.image && mapping->file && code_file_python(mapping->file))
+			adopt_interpreter(pythons, process, mapping->file);
+}
+
 struct trail pythons_weave(struct pythons *pythons, const struct event *event, struct trail native)
 {
 	struct process *process = processes_find(pythons->processes, event->pid);

@@ -25,6 +25,8 @@ struct pythons {
 
 void pythons_init(struct pythons *pythons, struct processes *processes);
 void pythons_free(struct pythons *pythons);
+/* Looks for an interpreter in all that a process has mapped. Otherwise it is found by its first frame. */
+void pythons_search(struct pythons *pythons, struct process *process);
 /* The event's trail with its Python frames, valid until the next call. */
 struct trail pythons_weave(struct pythons *pythons, const struct event *event, struct trail native);
 /* What the user should be told before this event, each thing once; or NULL. */

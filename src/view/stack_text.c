@@ -131,7 +131,9 @@ static void put_frame(struct page *page, size_t number, const struct frame *fram
 		text_put(file, frame->file);
 		fprintf(file, ":%u  ", frame->line);
 	}
-	if (page->addresses || function->flags & FUNCTION_UNNAMED)
+	if (function->module->kind == MODULE_SCRIPT)
+		module = "(Python)";
+	else if (page->addresses || function->flags & FUNCTION_UNNAMED)
 		module = arena_printf(&page->arena, "%s+0x%" PRIx64, module, frame->address);
 	put_styled(page, STYLE_DIM, frame->inlined ? "(inlined)" : module);
 	fputc('\n', file);

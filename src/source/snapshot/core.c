@@ -176,6 +176,7 @@ static void add_thread(struct dumped *dumped, const struct elf_prstatus *status,
 		capture.memory_start = start;
 		capture.memory = core_file_memory(&dumped->core, start);
 	}
+	capture.python = subject_python_frames(&dumped->subject, &thread, regs.fs_base);
 	step_out_of_bad_call(dumped, &capture, &bad_pc);
 	thread.stack = subject_stack(&dumped->subject, &thread, &capture);
 	VEC_PUSH(&dumped->subject.process->threads, thread);
@@ -235,6 +236,7 @@ struct error *snapshot_add_core(struct snapshot *snapshot, const char *path, con
 		arena_strndup(&snapshot->arena, words, length - (length && words[length - 1] == ' '));
 	process->from_core = true;
 	map_all_code(&dumped);
+	subject_find_python(&dumped.subject);
 	process->crash = crash_of(&dumped);
 	VEC_EACH(thread, &core->threads)
 		add_thread(&dumped, thread, process->crash.signal && thread == core->threads.items);

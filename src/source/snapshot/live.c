@@ -26,6 +26,7 @@ struct paused_thread {
 	struct thread_snapshot *thread;
 	struct user_regs_struct regs;
 	struct buffer stack;
+	struct python_capture python;
 };
 
 struct live {
@@ -95,6 +96,7 @@ static bool look_from_outside(struct live *live, struct thread_snapshot *thread)
 	thread->state = state_of(before.state);
 	capture.memory_start = capture.regs.r[UNWIND_SP];
 	capture.memory = copy_stack(live, capture.memory_start, &live->stack);
+	capture.python = subject_python_frames(&live->subject, thread, 0);
 	blocked_describe(thread, live->copying, &live->subject.snapshot->arena);
 	bool still = proc_status((pid_t)thread->tid, &after) && after.state != 'R' &&
 		     after.switches == before.switches;
@@ -141,7 +143,9 @@ static void copy_paused(struct pause_visitor *visitor, pid_t tid, const struct u
 	struct live *live = CONTAINER_OF(visitor, struct live, visitor);
 	VEC_EACH(thread, &live->subject.process->threads)
 		if (thread->tid == (uint32_t)tid) {
-			VEC_PUSH(&live->paused, { thread, *regs, { 0 } });
+			VEC_PUSH(&live->paused,
+				 { thread, *regs,
+				   .python = subject_python_frames(&live->subject, thread, regs->fs_base) });
 			copy_stack(live, regs->rsp, &VEC_LAST(&live->paused)->stack);
 		}
 }
@@ -164,6 +168,7 @@ static void look_at_paused(struct live *live)
 		struct capture capture;
 		capture_from_regs(&paused->regs, &capture);
 		capture.memory = buffer_bytes(&paused->stack);
+		capture.python = paused->python;
 		if (paused->thread->state == THREAD_RUNNING)
 			paused->thread->call = regs_call(&paused->regs, paused->thread->args);
 		paused->thread->stack = subject_stack(&live->subject, paused->thread, &capture);
@@ -226,6 +231,7 @@ struct error *snapshot_add_process(struct snapshot *snapshot, pid_t pid, bool in
 
 	live.subject = subject_new(snapshot, pid, pid);
 	live.subject.read = read_memory;
+	subject_find_python(&live.subject);
 	list_threads(&live);
 	live.subject.process->command = command_line(&snapshot->arena, live.reader);
 	VEC_EACH(thread, &live.subject.process->threads)

@@ -1,6 +1,7 @@
 #include <inttypes.h>
 #include <stdarg.h>
 
+#include "rec/fold.h"
 #include "rec/naming.h"
 #include "source/futex.h"
 #include "source/snapshot/subject.h"
@@ -17,9 +18,10 @@ static struct error *keep_trail(struct tracker_output *output, const struct even
 	return NULL;
 }
 
-struct snapshot *snapshot_new(void)
+struct snapshot *snapshot_new(bool interpreter_frames)
 {
 	struct snapshot *snapshot = NEW(struct snapshot);
+	snapshot->interpreter_frames = interpreter_frames;
 	snapshot->output.accept = keep_trail;
 	snapshot->tracker = tracker_new();
 	snapshot->tracker->output = &snapshot->output;
@@ -67,10 +69,17 @@ void snapshot_finish(struct snapshot *snapshot)
 		snapshot_warn(snapshot, "%s", text);
 }
 
+static bool read_whole(struct target_memory *memory, struct run_addr address, void *into, size_t size)
+{
+	struct subject *subject = CONTAINER_OF(memory, struct subject, memory);
+	return subject->read(subject, address.value, into, size) == size;
+}
+
 struct subject subject_new(struct snapshot *snapshot, uint32_t pid, uint32_t tracked_pid)
 {
 	VEC_PUSH(&snapshot->processes, { .pid = pid });
-	return (struct subject){ snapshot, VEC_LAST(&snapshot->processes), tracked_pid, NULL };
+	return (struct subject){ snapshot, VEC_LAST(&snapshot->processes), tracked_pid,
+				 .memory.read = read_whole };
 }
 
 struct process *subject_code(const struct subject *subject)
@@ -78,15 +87,39 @@ struct process *subject_code(const struct subject *subject)
 	return processes_get(&subject->snapshot->tracker->processes, subject->tracked_pid);
 }
 
+void subject_find_python(struct subject *subject)
+{
+	pythons_search(&subject->snapshot->tracker->pythons, subject_code(subject));
+}
+
+struct python_capture subject_python_frames(struct subject *subject, const struct thread_snapshot *thread,
+					    uint64_t fs_base)
+{
+	struct python_process python = subject_code(subject)->python;
+	SCOPED(python_reading_free) struct python_reading reading = { 0 };
+	if (python.image && !python.image->refusal)
+		python_read_thread(python, &subject->memory,
+				   &(struct python_thread){ fs_base, (pid_t)thread->inner_tid, 0 },
+				   &subject->snapshot->tracker->pythons.codes, &reading);
+	struct python_capture found = python_reading_capture(&reading);
+	found.late = found.loose = false;
+	if (found.count)
+		found.frames = arena_copy(&subject->snapshot->arena, found.frames,
+					  found.count * sizeof *found.frames);
+	return found;
+}
+
 const struct stack *subject_stack(struct subject *subject, const struct thread_snapshot *thread,
 				  const struct capture *capture)
 {
 	struct snapshot *snapshot = subject->snapshot;
 	struct event event = {
-		.kind = EVENT_SAMPLE, .pid = subject->tracked_pid, .tid = thread->tid, .capture = capture
+		.kind = EVENT_LEAVE, .pid = subject->tracked_pid, .tid = thread->tid, .capture = capture
 	};
 	error_ignore(snapshot->tracker->sink.accept(&snapshot->tracker->sink, &event));
-	return naming_stack(snapshot->naming, &snapshot->trail);
+	const struct stack *stack = naming_stack(snapshot->naming, &snapshot->trail);
+	/* A crash may lie in the interpreter itself. */
+	return snapshot->interpreter_frames || thread->state == THREAD_CRASHED ? stack : stack_folded(stack);
 }
 
 static uint32_t outer_tid(const struct process_snapshot *process, uint32_t inner_tid)

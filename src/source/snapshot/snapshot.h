@@ -53,6 +53,7 @@ struct snapshot {
 	VEC(struct process_snapshot) processes;
 	text_list warnings;
 
+	bool interpreter_frames;
 	struct tracker *tracker;
 	struct tracker_output output;
 	struct trail trail; /* The tracker's latest. */
@@ -61,7 +62,8 @@ struct snapshot {
 	struct arena arena;
 };
 
-struct snapshot *snapshot_new(void);
+/* With `interpreter_frames`, Python stacks keep the interpreter's own C functions. */
+struct snapshot *snapshot_new(bool interpreter_frames);
 void snapshot_drop(struct snapshot **owner);
 
 /* With `interrupt`, a thread whose stack needs it is paused even in a call that may notice. */
