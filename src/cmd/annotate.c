@@ -77,10 +77,7 @@ static struct error *choose(struct report *report, choice_list *choices)
 		TRY(report_check_function(report, *name));
 	VEC_EACH(section, &report->sections)
 		choose_in(report, *section, choices);
-	if (choices->count)
-		return NULL;
-	notify_emptiness(report->profile, report->sections.items[0]);
-	return error_new("there is no function to annotate");
+	return NULL;
 }
 
 /* The list behind the function's page has every function. Returns false if there is no full screen. */
@@ -154,6 +151,10 @@ static struct error *annotate(struct invocation *call)
 	report->profile = &reading.profile;
 	report->sections = reading.sections;
 	TRY(choose(report, &choices));
+	if (!choices.count) {
+		notify_emptiness(report->profile, report->sections.items[0]);
+		return error_new("there is no function to annotate");
+	}
 
 	TRY(reading_open_output(&reading, args->reading.output));
 	reading.out.fancy &= !args->stdio;

@@ -72,7 +72,7 @@ static struct error *apply(struct parser *p, struct spelling typed, const char *
 	if (!option)
 		return error_usage("%s is not supported", shown);
 
-	if (alias_flag_is_prefix(flag)) {
+	if (flag && alias_flag_is_prefix(flag)) {
 		if (!*attached && !*p->words)
 			return error_usage("%s needs a value", shown);
 		const char *value = *attached ? TAKE(*attached) : *p->words++;

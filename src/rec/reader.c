@@ -129,24 +129,21 @@ static struct error *read_header(struct recording *rec, bool trace)
 			  remedy_for(trace));
 }
 
-static struct error *recording_new(int fd, const char *name, struct recording **out)
+/* Gives a zeroed recording its file. */
+static struct error *attach(struct recording *rec, int fd, const char *name)
 {
-	SCOPED(recording_drop) struct recording *rec = NEW(struct recording);
 	names_init(&rec->names);
 	rec->name = strpool_intern(&rec->names.strings, name);
 	rec->decoder.names = &rec->names;
 	rec->zstd = ZSTD_createDCtx();
 	rec->fd = fcntl(fd, F_DUPFD_CLOEXEC, 0);
-	if (rec->fd < 0 || !rec->zstd)
-		return error_errno(errno, "cannot read %s", name);
-	*out = TAKE(rec);
-	return NULL;
+	return rec->fd < 0 || !rec->zstd ? error_errno(errno, "cannot read %s", name) : NULL;
 }
 
 static struct error *open_fd(int fd, const char *name, bool trace, struct recording **out)
 {
-	SCOPED(recording_drop) struct recording *rec = NULL;
-	TRY(recording_new(fd, name, &rec));
+	SCOPED(recording_drop) struct recording *rec = NEW(struct recording);
+	TRY(attach(rec, fd, name));
 	TRY(read_header(rec, trace));
 	*out = TAKE(rec);
 	return NULL;
@@ -256,10 +253,12 @@ struct error *recording_replay(struct recording *rec, struct event_sink *sink)
 
 struct error *recording_live(int fd, const char *name, const struct run_info *run, struct recording **out)
 {
-	TRY(recording_new(fd, name, out));
-	(*out)->run = *run;
-	(*out)->health.end = run->start;
-	(*out)->followed = FILE_HEADER_BYTES;
+	SCOPED(recording_drop) struct recording *rec = NEW(struct recording);
+	TRY(attach(rec, fd, name));
+	rec->run = *run;
+	rec->health.end = run->start;
+	rec->followed = FILE_HEADER_BYTES;
+	*out = TAKE(rec);
 	return NULL;
 }
 

@@ -289,7 +289,7 @@ static int await_key(struct browser *browser)
 		if (news == FEED_OVER)
 			return PRESS_QUIT;
 		browser->outdated |= news == FEED_FRESH;
-		if (browser->outdated && !browser->paused) {
+		if (feed && browser->outdated && !browser->paused) {
 			browser->outdated = false;
 			refresh(browser);
 			break;

@@ -9,6 +9,13 @@ static const struct listing_row *chosen_row(const struct code_page *page)
 	return page->listing.rows.count ? &page->listing.rows.items[page->chosen] : &none;
 }
 
+static struct place place_of(const struct listing_row *row)
+{
+	if (row->instruction)
+		return row->instruction->own;
+	return row->line ? row->line->place : (struct place){ 0 };
+}
+
 static struct code_mark mark_here(struct code_page *page)
 {
 	const struct function *function = page->annotation.function;
@@ -18,9 +25,7 @@ static struct code_mark mark_here(struct code_page *page)
 		.module = { .path = strpool_intern(&page->strings, function->module->path),
 			    .build_id = strpool_intern(&page->strings, function->module->build_id) },
 		.address = row->instruction ? row->instruction->address : 0,
-		.place = row->instruction ? row->instruction->own
-			 : row->line      ? row->line->place
-					  : (struct place){ 0 },
+		.place = place_of(row),
 	};
 	mark.place.file = strpool_intern(&page->strings, mark.place.file);
 	return mark;
@@ -39,7 +44,7 @@ static bool is_at(const struct listing_row *row, const struct code_mark *mark)
 		return false;
 	if (row->instruction && mark->address)
 		return row->instruction->address == mark->address;
-	struct place place = row->line ? row->line->place : row->instruction->own;
+	struct place place = place_of(row);
 	return place.file && mark->place.file && place.line == mark->place.line &&
 	       strcmp(place.file, mark->place.file) == 0;
 }

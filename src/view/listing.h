@@ -66,9 +66,9 @@ double listing_percent(const struct annotation *annotation, struct listing_style
 
 /* Each appends text that is not yet escaped. A row is its figures, its arrows and its text. */
 void listing_word_heading(struct buffer *into, const struct listing *listing);
-void listing_word_figures(struct buffer *into, const struct listing *listing, size_t row);
-void listing_word_arrows(struct buffer *into, const struct listing *listing, size_t row);
-void listing_word_text(struct buffer *into, const struct listing *listing, size_t row);
+void listing_word_figures(struct buffer *into, const struct listing *listing, size_t index);
+void listing_word_arrows(struct buffer *into, const struct listing *listing, size_t index);
+void listing_word_text(struct buffer *into, const struct listing *listing, size_t index);
 /* "call   0x1040 <puts@plt>" */
 void listing_word_instruction(struct buffer *into, const struct annotated_instruction *instruction);
 /* What the function costs, and what the shares are of. */

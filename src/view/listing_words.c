@@ -47,9 +47,9 @@ static struct figure figure_share(const struct listing *listing, struct cost cos
 	return figure;
 }
 
-void listing_word_figures(struct buffer *into, const struct listing *listing, size_t row)
+void listing_word_figures(struct buffer *into, const struct listing *listing, size_t index)
 {
-	const struct share *found = listing_share(&listing->rows.items[row]);
+	const struct share *found = listing_share(&listing->rows.items[index]);
 	struct share share = found ? *found : (struct share){ 0 };
 	word_cells(into, listing, figure_share(listing, share.self, true).text,
 		   figure_share(listing, share.total, false).text,
