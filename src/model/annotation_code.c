@@ -150,8 +150,6 @@ static struct error *open_code(struct reader *reader, struct code_store *store, 
 			"this code was generated as the program ran, and a recording does not keep it");
 	if (module->kind == MODULE_UNKNOWN)
 		return error_new("no file is known to hold this code");
-	if (module->kind != MODULE_FILE && module->kind != MODULE_KERNEL)
-		return error_new("this function is run by an interpreter");
 	if (module->kind == MODULE_KERNEL && uname(&system) == 0 &&
 	    strcmp(system.release, run->kernel_release) != 0)
 		return error_new("the recording is of Linux %s, and this is %s", run->kernel_release,
@@ -202,7 +200,7 @@ static struct error *disassemble(struct reader *reader, const spot_list *spots)
 uint64_t annotation_add_code(struct annotation *annotation, struct annotator *annotator,
 			     const struct run_info *run, const spot_list *spots)
 {
-	if (!spots->count)
+	if (!spots->count || frame_in_script(spots->items[0].frame))
 		return 0;
 	if (!annotator->store)
 		annotator->store = code_store_new(annotator->code_folder);
