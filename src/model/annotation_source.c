@@ -5,7 +5,6 @@
 
 enum {
 	LINES_BEFORE = 5,
-	LINES_AFTER = 1,
 	GAP_FILLED = 60 /* Lines that are further apart belong to different pieces of code. */
 };
 
@@ -62,6 +61,12 @@ static uint32_t paragraph_start(const struct source_text *text, uint32_t line)
 	return start;
 }
 
+static bool closes_block(const struct source_text *text, uint32_t line)
+{
+	const char *words = line_text(text, line);
+	return words && words[strspn(words, " ")] == '}';
+}
+
 static void add_neighbours(struct sources *sources)
 {
 	struct annotation *annotation = sources->annotation;
@@ -75,13 +80,24 @@ static void add_neighbours(struct sources *sources)
 			continue;
 		uint32_t from =
 			i && are_near(line - 1, line) ? place.line : paragraph_start(text, place.line);
-		uint32_t to = i + 1 < count && are_near(line, line + 1) ? line[1].place.line - 1
-									: place.line + LINES_AFTER;
+		uint32_t to = i + 1 < count && are_near(line, line + 1)
+				      ? line[1].place.line - 1
+				      : place.line + closes_block(text, place.line + 1);
 		for (uint32_t number = from; number <= to && line_text(text, number); number++)
 			if (number != place.line)
 				VEC_PUSH(&annotation->lines,
 					 { { place.file, number }, .text = line_text(text, number) });
 	}
+}
+
+/* A line with neither text nor cost says nothing. */
+static void drop_blank_lines(struct annotation *annotation)
+{
+	size_t kept = 0;
+	VEC_EACH(line, &annotation->lines)
+		if (line->text || line->share.total.count)
+			annotation->lines.items[kept++] = *line;
+	annotation->lines.count = kept;
 }
 
 void annotation_add_source(struct annotation *annotation, const struct annotator *annotator, uint64_t date)
@@ -96,6 +112,7 @@ void annotation_add_source(struct annotation *annotation, const struct annotator
 				text_basename(module->path));
 	VEC_SORT(&annotation->lines, first_line_first);
 	add_neighbours(&sources);
+	drop_blank_lines(annotation);
 	VEC_SORT(&annotation->lines, first_line_first);
 	VEC_EACH(instruction, &annotation->instructions)
 		if (instruction->inner.file)

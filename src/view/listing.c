@@ -128,6 +128,13 @@ struct listing listing_of(const struct annotation *annotation, enum listing_form
 			last = &annotation->instructions.items[i++];
 		}
 	}
+	/* The title comes first, even if what follows it is folded. */
+	struct listing_row *rows = listing.rows.items;
+	if (listing.rows.count > 1 && rows[0].kind == LISTED_GAP) {
+		struct listing_row gap = rows[0];
+		rows[0] = rows[1];
+		rows[1] = gap;
+	}
 	link_jumps(&listing);
 	listing_lay_arrows(&listing);
 	return listing;
