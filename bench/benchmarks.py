@@ -9,6 +9,7 @@ from functools import partial
 import pages
 import stacks
 import top
+import counting
 import tracing
 from measure import Broken, Command, ebpf_megabytes, interleaved, median_ratio, peak_megabytes, run, seconds, spread
 from table import Row, Target
@@ -115,6 +116,7 @@ BENCHMARKS: dict[str, Callable[[int], Iterator[Row]]] = {
     "memory-why": partial(memory, "why", "python3"),
     "memory-why-switches": partial(memory, "why", "switches"),
     **tracing.BENCHMARKS,
+    **counting.BENCHMARKS,
     **top.BENCHMARKS,
     **stacks.BENCHMARKS,
     **pages.BENCHMARKS,

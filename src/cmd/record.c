@@ -35,9 +35,15 @@ static struct error *record_until_over(struct watching *watching, const struct r
 	return NULL;
 }
 
+extern const struct alias perf_sched_record_alias;
+
 static struct error *record(struct invocation *call)
 {
 	struct record_args *args = call->args;
+	if (call->alias == &perf_sched_record_alias) { /* As in perf, a command only says for how long. */
+		args->off_cpu = true;
+		args->watching.machine |= !args->watching.pids.count && (geteuid() == 0 || !*call->operands);
+	}
 	/* Time off the CPU can be added only to time on it, and not to cycles. */
 	if (args->off_cpu && !args->events.count)
 		VEC_PUSH(&args->events, "cpu-clock");
@@ -122,3 +128,4 @@ static const struct alias_flag perf_record_flags[] = {
 };
 
 const struct alias perf_record_alias = { "perf", "record", &record_command, perf_record_flags };
+const struct alias perf_sched_record_alias = { "perf", "sched record", &record_command, perf_record_flags };

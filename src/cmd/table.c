@@ -10,6 +10,9 @@ extern const struct command annotate_command;
 extern const struct command top_command;
 extern const struct command trace_command;
 extern const struct command stack_command;
+extern const struct command stat_command;
+extern const struct command list_command;
+extern const struct command sched_command;
 extern const struct command doctor_command;
 
 extern const struct alias perf_record_alias;
@@ -17,6 +20,9 @@ extern const struct alias perf_report_alias;
 extern const struct alias perf_script_alias;
 extern const struct alias perf_annotate_alias;
 extern const struct alias perf_top_alias;
+extern const struct alias perf_stat_alias;
+extern const struct alias perf_list_alias;
+extern const struct alias perf_sched_alias;
 extern const struct alias perf_trace_alias;
 extern const struct alias strace_alias;
 
@@ -31,6 +37,9 @@ const struct command *const commands[] = {
 	&top_command,
 	&trace_command,
 	&stack_command,
+	&stat_command,
+	&list_command,
+	&sched_command,
 	&doctor_command,
 	NULL,
 };
@@ -41,6 +50,9 @@ const struct alias *const aliases[] = {
 	&perf_script_alias,
 	&perf_annotate_alias,
 	&perf_top_alias,
+	&perf_stat_alias,
+	&perf_list_alias,
+	&perf_sched_alias,
 	&perf_trace_alias,
 	&strace_alias,
 	NULL,

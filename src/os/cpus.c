@@ -43,3 +43,11 @@ struct error *cpus_online(cpu_list *into)
 	struct error *err = file_read(&text, "/sys/devices/system/cpu/online");
 	return err ? error_hint(err, "mount sysfs on /sys") : cpus_parse(buffer_text(&text), into);
 }
+
+bool cpus_have(const cpu_list *cpus, int cpu)
+{
+	VEC_EACH(each, cpus)
+		if (*each == cpu)
+			return true;
+	return false;
+}

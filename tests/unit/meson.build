@@ -22,6 +22,7 @@ unit_tests = [
   'sym-symbols',
   'syscall-print',
   'syscall-rows',
+  'tally',
   'trace-view',
   'why',
   'window',

@@ -32,6 +32,11 @@ long perf_paranoid_level(void)
 	return file_read_number("/proc/sys/kernel/perf_event_paranoid", PARANOID_OWN);
 }
 
+const char *perf_privilege(void)
+{
+	return geteuid() ? "sudo" : "CAP_PERFMON";
+}
+
 static struct error *explain_denial(int code, pid_t tid)
 {
 	long level = perf_paranoid_level();

@@ -80,7 +80,7 @@ uint64_t counter_interval(const struct counter *counter)
 	return counter->period ? counter->period : SECOND / counter->hz;
 }
 
-static PRINTF_LIKE(2, 3) void note_once(struct buffer *notes, const char *format, ...)
+void note_once(struct buffer *notes, const char *format, ...)
 {
 	va_list args;
 	va_start(args, format);
@@ -106,20 +106,22 @@ static void limit_rate(struct counter *counter, struct buffer *notes)
 	}
 }
 
+struct error *counter_kernel_denied(const struct counter *counter, const char *verb)
+{
+	return error_hint(error_new("cannot %s %s in the kernel: kernel.perf_event_paranoid is %ld", verb,
+				    counter->event, perf_paranoid_level()),
+			  "run sonde with %s, or set kernel.perf_event_paranoid to 1", perf_privilege());
+}
+
 static struct error *give_up_kernel(struct counter *counter, struct buffer *notes)
 {
-	long level = perf_paranoid_level();
-	const char *privilege = geteuid() ? "sudo" : "CAP_PERFMON";
 	if (counter_needs_kernel(counter))
-		return error_hint(
-			error_new("cannot sample %s in the kernel: kernel.perf_event_paranoid is %ld",
-				  counter->event, level),
-			"run sonde with %s, or set kernel.perf_event_paranoid to 1", privilege);
+		return counter_kernel_denied(counter, "sample");
 	note_once(
 		notes,
 		"only user space is sampled, because kernel.perf_event_paranoid is %ld; %s would add time in "
 		"the kernel",
-		level, privilege);
+		perf_paranoid_level(), perf_privilege());
 	counter->modifiers.user = true;
 	return NULL;
 }

@@ -18,6 +18,10 @@ enum tool_event {
 	TOOL_DURATION,
 	TOOL_USER_TIME,
 	TOOL_SYSTEM_TIME,
+	TOOL_RUN_DELAY,
+	TOOL_FREQUENCY,
+	TOOL_THERMAL,
+	TOOL_QUOTA,
 };
 
 struct counter_modifiers {
@@ -68,6 +72,10 @@ struct error *counter_apply_filter(const struct counter *counter, int fd);
 bool counter_is_absent(int code);
 /* Whether a user who may count only in user space would always read 0. */
 bool counter_needs_kernel(const struct counter *counter);
+/* The error for that. `verb` is "count" or "sample". */
+struct error *counter_kernel_denied(const struct counter *counter, const char *verb) MUST_USE;
+/* Appends a line, unless `notes` has it already. */
+void note_once(struct buffer *notes, const char *format, ...) PRINTF_LIKE(2, 3);
 /* Brings `name` up to date with the modifiers. */
 void counter_spell(struct counter *counter);
 
@@ -88,6 +96,11 @@ static inline bool counter_sees_kernel(const struct counter *counter)
 static inline bool counter_is_software(const struct counter *counter, uint64_t config)
 {
 	return counter->type == PERF_TYPE_SOFTWARE && counter->config == config;
+}
+
+static inline bool counter_is_tool(const struct counter *counter, enum tool_event event)
+{
+	return counter->type == COUNTER_TYPE_TOOL && counter->config == event;
 }
 
 static inline bool counter_is_clock(const struct counter *counter)

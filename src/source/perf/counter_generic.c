@@ -43,7 +43,25 @@ static const struct generic generics[] = {
 	{ TOOL(DURATION), { "duration_time", NULL, "Wall time, in nanoseconds" } },
 	{ TOOL(USER_TIME), { "user_time", NULL, "A command's time in user space, in nanoseconds" } },
 	{ TOOL(SYSTEM_TIME), { "system_time", NULL, "A command's time in the kernel, in nanoseconds" } },
+	{ TOOL(RUN_DELAY), { "run-queue-delay", NULL, "Time for which threads could run, but had no CPU" } },
+	{ TOOL(FREQUENCY), { "cpu-frequency", NULL, "The mean frequency of the CPUs in use, from cpufreq" } },
+	{ TOOL(THERMAL), { "thermal-throttles", NULL, "Times a core or package was slowed for its heat" } },
+	{ TOOL(QUOTA), { "quota-throttled", NULL, "Time for which the cgroup was held to its CPU quota" } },
 };
+
+static void set_unit(struct counter *counter)
+{
+	if (counter_is_clock(counter) || counter_is_tool(counter, TOOL_RUN_DELAY) ||
+	    counter_is_tool(counter, TOOL_QUOTA)) {
+		counter->unit = "msec";
+		counter->scale = 1e-6;
+	} else if (counter_is_tool(counter, TOOL_FREQUENCY)) {
+		counter->unit = "GHz";
+		counter->scale = 1e-6; /* From kHz. */
+	} else if (counter->type == COUNTER_TYPE_TOOL && counter->config <= TOOL_SYSTEM_TIME) {
+		counter->unit = "ns";
+	}
+}
 
 static struct error *find_generic(uint32_t type, const char *name, struct counters *into)
 {
@@ -52,13 +70,7 @@ static struct error *find_generic(uint32_t type, const char *name, struct counte
 		if (at->type != type ||
 		    (strcmp(name, at->entry.name) != 0 && (!other || strcmp(name, other) != 0)))
 			continue;
-		struct counter *counter = counters_add(into, at->entry.name, type, at->config);
-		if (type == COUNTER_TYPE_TOOL)
-			counter->unit = "ns";
-		if (counter_is_clock(counter)) {
-			counter->unit = "msec";
-			counter->scale = 1e-6;
-		}
+		set_unit(counters_add(into, at->entry.name, type, at->config));
 	}
 	return NULL;
 }

@@ -1,0 +1,22 @@
+/* What the options of `stat` ask for, and the runs that answer them. */
+#pragma once
+
+#include "cmd/watching.h"
+#include "view/stat.h"
+
+struct stat_args {
+	struct watching_args watching;
+	text_list events;
+	pid_list tids;
+	const char *cpus, *output, *separator, *pre, *post;
+	uint64_t repeat, interval_ms, interval_count, timeout_ms, delay_ms, log_fd;
+	uint8_t detail, verbose;
+	bool per[SPLIT_NODE + 1];
+	enum split split; /* The one of those that is set. */
+	bool json, append, summary, null, sync, no_inherit, no_scale, no_big_num, all_user, all_kernel;
+	bool own_children_only; /* As in perf, -p leaves out the children that exist already. */
+};
+
+/* Counts as often as asked, and writes the result to `view`. */
+struct error *stat_run(const struct stat_args *args, struct counters *counters, struct stat_view *view,
+		       struct invocation *call);
