@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator
 from functools import partial
 
 import pages
+import perf_data
 import stacks
 import top
 import counting
@@ -115,6 +116,7 @@ BENCHMARKS: dict[str, Callable[[int], Iterator[Row]]] = {
     "memory-record": partial(memory, "record", "python3"),
     "memory-why": partial(memory, "why", "python3"),
     "memory-why-switches": partial(memory, "why", "switches"),
+    **perf_data.BENCHMARKS,
     **tracing.BENCHMARKS,
     **counting.BENCHMARKS,
     **top.BENCHMARKS,

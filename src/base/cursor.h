@@ -18,6 +18,13 @@ struct cursor {
 	bool failed;
 };
 
+/* Empty if the offset is past the end. */
+static inline struct bytes bytes_from(struct bytes bytes, uint64_t offset)
+{
+	return offset < bytes.size ? (struct bytes){ bytes.data + offset, bytes.size - offset }
+				   : (struct bytes){ 0 };
+}
+
 static inline struct cursor cursor_over(struct bytes bytes)
 {
 	return (struct cursor){ .bytes = bytes };

@@ -48,12 +48,23 @@ static uint32_t home_slot(const struct map *map, const void *key)
 	return hash_bytes(key, map->key_size) & slot_mask(map);
 }
 
+/* Keys are a few words long, for which a call of memcmp costs more than the comparing. */
+static bool same_key(const char *a, const char *b, size_t size)
+{
+	for (; size >= sizeof(uint64_t);
+	     a += sizeof(uint64_t), b += sizeof(uint64_t), size -= sizeof(uint64_t))
+		if (memcmp(a, b, sizeof(uint64_t)) != 0)
+			return false;
+	return size == sizeof(uint32_t) ? memcmp(a, b, sizeof(uint32_t)) == 0
+					: !size || memcmp(a, b, size) == 0;
+}
+
 /* The slot that holds the key, or the empty one where it belongs. */
 static uint32_t *probe(const struct map *map, const void *key)
 {
 	for (uint32_t at = home_slot(map, key);; at = (at + 1) & slot_mask(map)) {
 		uint32_t *slot = &map->slots[at];
-		if (!*slot || memcmp(entry_at(map, *slot - 1), key, map->key_size) == 0)
+		if (!*slot || same_key(entry_at(map, *slot - 1), key, map->key_size))
 			return slot;
 	}
 }

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "source/import/open.h"
 #include "view/run_header.h"
 
 static struct error *skip_event(struct event_sink *sink, const struct event *event)
@@ -22,6 +23,11 @@ static struct error *choose_times(struct reading *reading)
 	return filter_set_times(&reading->args->filter, text, span);
 }
 
+static const char *usual_input(void)
+{
+	return access("sonde.data", F_OK) != 0 && access("perf.data", F_OK) == 0 ? "perf.data" : "sonde.data";
+}
+
 struct error *reading_open(struct reading *reading, struct reading_args *args)
 {
 	reading->args = args;
@@ -31,7 +37,9 @@ struct error *reading_open(struct reading *reading, struct reading_args *args)
 		return error_usage("--event picks samples, and --off-cpu shows none");
 	if (args->header && args->json)
 		return error_usage("--header and --json exclude each other");
-	TRY(recording_open(args->input, &reading->rec));
+	if (!args->input)
+		args->input = usual_input();
+	TRY(profile_file_open(args->input, !args->no_progress, &reading->rec));
 	reading->profile = profile_of(reading->rec, &args->filter);
 	reading->profile.unfolded = args->interpreter;
 	return args->time ? choose_times(reading) : NULL;
@@ -46,7 +54,7 @@ struct error *reading_choose_sections(struct reading *reading)
 
 struct error *reading_open_output(struct reading *reading, const char *path)
 {
-	if (same_file(path, reading->args->input))
+	if (strcmp(reading->args->input, "-") != 0 && same_file(path, reading->args->input))
 		return error_hint(error_usage("%s is the recording itself", path),
 				  "-i names the recording, and -o where the result goes");
 	TRY(output_open(&reading->out, path, stdout));

@@ -9,13 +9,14 @@ struct reading_args {
 	const char *input, *output, *event, *time;
 	struct profile_filter filter;
 	bool off_cpu, wall, no_inline, interpreter, header, json;
+	bool no_progress;
 };
 
 /* These go into the option table of a command whose arguments have a member `reading`. */
 // clang-format off
 #define READING_OPTIONS(args)                                                                          \
-	{ 'i', "input", OPT_TEXT(args, reading.input), .meta = "FILE", .preset = "sonde.data",         \
-	  .help = "Read the recording FILE" },                                                         \
+	{ 'i', "input", OPT_TEXT(args, reading.input), .meta = "FILE",                                 \
+	  .help = "Read FILE, or - for stdin. The default is sonde.data, or else perf.data" },         \
 	{ 'e', "event", OPT_TEXT(args, reading.event), .meta = "EVENT",                                \
 	  .help = "Only the samples of this counter" },                                                \
 	{ 'p', "pid", OPT_PIDS(args, reading.filter.pids), .meta = "PID,...",                          \

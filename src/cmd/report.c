@@ -106,6 +106,18 @@ static struct error *plan(struct report_args *args, bool perf)
 	return NULL;
 }
 
+static struct error *plan_without_callers(struct report_args *args)
+{
+	struct report *report = &args->report;
+	if (has_focus(args))
+		return error_hint(error_new("%s has no call stacks", args->reading.input),
+				  "record with sonde record, or with perf record -g");
+	report->self_only = true;
+	report->by_total = report->overview = report->graph.callers = report->graph.callees = false;
+	report->graph.form = GRAPH_NONE;
+	return NULL;
+}
+
 /* Returns false if the report is to be printed. */
 static bool browse(const struct report_args *args, const struct output *out)
 {
@@ -161,8 +173,13 @@ static struct error *run(struct invocation *call)
 	SCOPED(reading_drop) struct reading reading = { 0 };
 	TRY(plan(args, perf && !args->reading.json));
 	TRY(check_page(args));
+	args->reading.no_progress = args->stdio;
 	TRY(reading_open(&reading, &args->reading));
+	if (recording_run(reading.rec)->flags & RUN_FLAT)
+		TRY(plan_without_callers(args));
 	reading.profile.by_cpu = report->shape.keys & SORT_CPU;
+	if (reading.profile.by_cpu)
+		TRY(run_needs_cpus(recording_run(reading.rec)));
 	TRY(profile_load(&reading.profile));
 	TRY(reading_choose_sections(&reading));
 	if (args->html)

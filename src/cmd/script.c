@@ -36,7 +36,9 @@ static struct error *run(struct invocation *call)
 	script->json = args->reading.json;
 	if (script->json && args->fields.count)
 		return error_usage("--json always has every field, so it takes no --fields");
+	args->reading.no_progress = !args->reading.output; /* It would be drawn among the samples. */
 	TRY(reading_open(&reading, &args->reading));
+	script->hide_stacks |= recording_run(reading.rec)->flags & RUN_FLAT;
 	TRY(script_choose_fields(script, &args->fields, recording_run(reading.rec)));
 	if (script->switches)
 		TRY(profile_needs_switches(&reading.profile));

@@ -225,6 +225,14 @@ struct error *profile_needs_switches(const struct profile *profile)
 			  "record with: sonde record --off-cpu");
 }
 
+struct error *run_needs_cpus(const struct run_info *run)
+{
+	if (!(run->flags & RUN_NO_CPU))
+		return NULL;
+	return error_hint(error_new("the recording does not tell on which CPU a sample was taken"),
+			  "record with: perf record --sample-cpu");
+}
+
 struct error *profile_sections(const struct profile *profile, enum measure measure, const char *event,
 			       section_list *sections)
 {

@@ -80,6 +80,8 @@ void profile_free(struct profile *profile);
 
 /* Fails unless the recording tells when threads were off the CPU. */
 struct error *profile_needs_switches(const struct profile *profile);
+/* Fails unless events tell their CPU. */
+struct error *run_needs_cpus(const struct run_info *run);
 /* Appends at least one section, or tells what the recording lacks. `event` picks a counter, or is NULL. */
 struct error *profile_sections(const struct profile *profile, enum measure measure, const char *event,
 			       section_list *sections);

@@ -12,8 +12,31 @@ struct tally {
 	uint64_t weight;
 };
 
+/* A runtime that generates code, known by a module that is in its stacks. */
+struct runtime {
+	const char *module, *for_names, *for_stacks;
+};
+
+static const struct runtime runtimes[] = {
+	{ "libjvm.so",
+	  "run java -XX:+UnlockDiagnosticVMOptions -XX:+DumpPerfMapAtExit, or jcmd PID Compiler.perfmap "
+	  "before "
+	  "the recording ends",
+	  "run java -XX:+PreserveFramePointer" },
+	{ "node", "run node --perf-basic-prof", NULL },
+	{ "libnode.so", "run node --perf-basic-prof", NULL },
+	{ "libcoreclr.so", "set DOTNET_PerfMapEnabled=1", NULL },
+	{ "beam.smp", "run erl +JPperf true", NULL },
+};
+
+static const struct runtime any_runtime = { NULL, "have its runtime write /tmp/perf-PID.map",
+					    "have its runtime keep frame pointers" };
+
 struct census {
+	const struct runtime *runtime;
+	uint64_t cut_in_jit;
 	uint64_t whole, cut, stackless_waits, unnamed_jit;
+	bool stray_callers;
 	uint64_t unoptimised;
 	struct map unnamed_modules, unoptimised_functions; /* From a name to struct tally. */
 	VEC(bool) seen;                                    /* By the id of a stack. */
@@ -33,8 +56,27 @@ static void tally_unnamed(struct census *census, const struct function *function
 		return;
 	if (function->module->kind == MODULE_JIT)
 		census->unnamed_jit += weight;
+	else if (function->module->kind == MODULE_UNKNOWN && !weight)
+		census->stray_callers = true;
 	else
 		tally_add(&census->unnamed_modules, text_basename(function->module->path), weight);
+}
+
+static void note_runtime(struct census *census, const struct module *module)
+{
+	const char *name = text_basename(module->path);
+	for (size_t i = 0; census->runtime == &any_runtime && i < COUNT_OF(runtimes); i++)
+		if (text_starts(name, runtimes[i].module) && strchr(".", name[strlen(runtimes[i].module)]))
+			census->runtime = &runtimes[i];
+}
+
+static bool is_cut_in_jit(const struct stack *stack)
+{
+	if (!stack || !stack->cut)
+		return false;
+	while (stack->depth > 2)
+		stack = stack->caller;
+	return stack->frame->function->module->kind == MODULE_JIT;
 }
 
 static void tally_callers(struct census *census, const struct stack *stack)
@@ -44,6 +86,7 @@ static void tally_callers(struct census *census, const struct stack *stack)
 	for (; stack && !census->seen.items[stack->id]; stack = stack->caller) {
 		census->seen.items[stack->id] = true;
 		tally_unnamed(census, stack->frame->function, 0);
+		note_runtime(census, stack->frame->function->module);
 	}
 }
 
@@ -51,6 +94,7 @@ static void count_stack(struct census *census, const struct profile_key *key, ui
 {
 	census->whole += weight;
 	census->cut += key->stack && key->stack->cut ? weight : 0;
+	census->cut_in_jit += is_cut_in_jit(key->stack) ? weight : 0;
 	census->stackless_waits += !key->stack && key->activity != ACTIVITY_RUNNING ? weight : 0;
 
 	tally_callers(census, key->stack);
@@ -96,6 +140,18 @@ static const char *list_text(struct arena *arena, const struct map *tallies, uin
 	return arena_printf(arena, "%s", buffer_text(&list));
 }
 
+static void describe_generated_code(struct gaps *gaps, const struct census *census)
+{
+	if (census->unnamed_jit)
+		gaps_add(gaps, "%s of the profile is generated code with no names: %s",
+			 share_text(&gaps->arena, census->unnamed_jit, census->whole),
+			 census->runtime->for_names);
+	if (percent_of(census->cut_in_jit, census->whole) >= HOT_PERCENT && census->runtime->for_stacks)
+		gaps_add(gaps, "%s of the profile has stacks that end in generated code: %s",
+			 share_text(&gaps->arena, census->cut_in_jit, census->whole),
+			 census->runtime->for_stacks);
+}
+
 static void describe(struct gaps *gaps, const struct census *census)
 {
 	struct arena *arena = &gaps->arena;
@@ -112,12 +168,11 @@ static void describe(struct gaps *gaps, const struct census *census)
 	if (census->unnamed_modules.count)
 		gaps_add(gaps, "symbols are missing in %s: install debug symbols and record again",
 			 list_text(arena, &census->unnamed_modules, census->whole));
-	if (census->unnamed_jit)
-		gaps_add(gaps,
-			 "%s of the profile is generated code with no names: have its runtime write a perf "
-			 "map "
-			 "(node --perf-basic-prof)",
-			 share_text(arena, census->unnamed_jit, census->whole));
+	describe_generated_code(gaps, census);
+	if (census->stray_callers)
+		gaps_add(gaps, "some stacks lead to [unknown] callers, as those of perf record -g do in code "
+			       "without "
+			       "frame pointers: sonde record needs none");
 	if (percent_of(census->unoptimised, census->whole) >= HOT_PERCENT)
 		gaps_add(gaps, "hot code was built with -O0: %s; build with -O2 before tuning it",
 			 list_text(arena, &census->unoptimised_functions, census->whole));
@@ -126,6 +181,7 @@ static void describe(struct gaps *gaps, const struct census *census)
 struct gaps gaps_find(const struct profile *profile, const section_list *sections)
 {
 	struct census census = {
+		.runtime = &any_runtime,
 		.unnamed_modules = MAP_OF(const char *, struct tally),
 		.unoptimised_functions = MAP_OF(const char *, struct tally),
 	};

@@ -1,5 +1,6 @@
 sources += files(
   'json.c',
   'output.c',
+  'progress.c',
   'text.c',
 )

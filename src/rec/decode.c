@@ -55,6 +55,21 @@ static bool read_strings(struct decoder *d, struct cursor c)
 	return !c.failed;
 }
 
+struct late_name {
+	const char *function;
+	uint64_t offset;
+};
+
+static void apply_late_name(const struct decoder *d, struct function *function, struct frame *frame)
+{
+	const struct late_name *late =
+		map_find(&d->late_names, (uint64_t[]){ (uintptr_t)function->module->path, frame->address });
+	if (!late || frame->symbol_offset != frame->address)
+		return;
+	function->name = late->function;
+	frame->symbol_offset = late->offset;
+}
+
 static void read_site(struct decoder *d, struct cursor *c)
 {
 	uint64_t module = take_below(c, d->modules.count);
@@ -67,6 +82,7 @@ static void read_site(struct decoder *d, struct cursor *c)
 		struct function function = { .name = take_text(d, c),
 					     .module = d->modules.items[module],
 					     .flags = flags };
+		apply_late_name(d, &function, &frame);
 		frame.function = names_function(d->names, function, frame.address - frame.symbol_offset);
 		frame.file = take_text(d, c);
 		frame.line = cursor_uleb(c);
@@ -202,6 +218,8 @@ static bool complete(const struct event *event)
 		return event->format.counter;
 	case EVENT_KERNEL_NAME:
 		return event->kernel_name.function;
+	case EVENT_LATE_NAME:
+		return event->late_name.module && event->late_name.function;
 	case EVENT_LEAVE:
 		return event->leave.reason <= LEAVE_STOPPED;
 	case EVENT_HOLDER:
@@ -245,8 +263,19 @@ bool decoder_next(struct decoder *d, struct event *event)
 	return false;
 }
 
+void decoder_take_late_names(struct decoder *d)
+{
+	d->late_names = MAP_OF(uint64_t[2], struct late_name);
+	for (struct event event; decoder_next(d, &event) && event.kind == EVENT_LATE_NAME;) {
+		uint64_t key[] = { (uintptr_t)event.late_name.module, event.late_name.address };
+		*(struct late_name *)map_put(&d->late_names, key, NULL) =
+			(struct late_name){ event.late_name.function, event.late_name.offset };
+	}
+}
+
 void decoder_free(struct decoder *d)
 {
+	map_free(&d->late_names);
 	VEC_FREE(&d->strings);
 	VEC_FREE(&d->modules);
 	VEC_FREE(&d->frames);

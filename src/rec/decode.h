@@ -10,6 +10,7 @@ struct decoder {
 	struct cursor about, events;
 	struct bytes data;
 	uint64_t time;
+	struct map late_names; /* By the path of a module, and an address. */
 
 	/* By their numbers in the chunk. */
 	VEC(const char *) strings;
@@ -25,4 +26,6 @@ bool decoder_begin(struct decoder *decoder, struct bytes chunk);
 bool decoder_run(struct decoder *decoder, struct run_info *run);
 /* False at the end, or at damage, which leaves `events.failed` set. Skips kinds that it does not know. */
 bool decoder_next(struct decoder *decoder, struct event *event);
+/* Once, with the last chunk begun: the chunks that are read afterwards get its LATE_NAMEs. */
+void decoder_take_late_names(struct decoder *decoder);
 void decoder_free(struct decoder *decoder);

@@ -31,6 +31,7 @@ enum event_kind {
 	EVENT_LIBRARY_ENTER,
 	EVENT_LIBRARY_EXIT,
 	EVENT_LIBRARY_TOTAL, /* Calls of one function, where they were not reported one by one. */
+	EVENT_LATE_NAME,     /* Of generated code that earlier chunks have without one. */
 
 	/* These keep the tracker's picture of a process true. They are not stored. */
 	EVENT_MAP = 64,
@@ -152,6 +153,11 @@ struct event {
 			const char *function;
 		} kernel_name;
 		struct {
+			const char *module;
+			uint64_t address, offset;
+			const char *function;
+		} late_name;
+		struct {
 			uint32_t parent_pid, parent_tid;
 			bool found; /* It existed before; the parent is then its process's parent. */
 		} task;
@@ -256,6 +262,11 @@ enum run_flag {
 	RUN_VERBOSE = 64,  /* In a trace, arrays were copied whole. */
 	RUN_STACKS = 128,  /* In a trace, calls have stacks. */
 	RUN_LIBRARY = 256, /* A trace of library calls; RUN_TRACE is set too. */
+
+	/* These describe other tools' files, and are not stored. */
+	RUN_IMPORTED = 1 << 24,
+	RUN_FLAT = 1 << 25,   /* Samples have no callers. */
+	RUN_NO_CPU = 1 << 26, /* Events do not tell their CPU. */
 };
 
 /* What was recorded, and how. */

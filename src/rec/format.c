@@ -55,6 +55,8 @@ static const struct field *const rows[] = {
 	[EVENT_LIBRARY_EXIT] = ROW(LIBRARY_CALL),
 	[EVENT_LIBRARY_TOTAL] = ROW(FIELD(library.symbol), FIELD(library.callee), FIELD(library.caller),
 				    FIELD(library.flags), FIELD(library.count), FIELD(library.time)),
+	[EVENT_LATE_NAME] = ROW(FIELD(late_name.module), FIELD(late_name.address), FIELD(late_name.offset),
+				FIELD(late_name.function)),
 };
 
 const struct field *event_fields(uint64_t kind)

@@ -5,6 +5,7 @@ sources += files(
   'fold.c',
   'format.c',
   'health.c',
+  'late_names.c',
   'names.c',
   'naming.c',
   'reader.c',

@@ -20,6 +20,7 @@ struct recording {
 	struct decoder decoder;
 	struct buffer packed, plain;
 	ZSTD_DCtx *zstd;
+	struct importer *importer; /* If set, it replaces the file. */
 };
 
 /* Reads up to `size` bytes into `rec->packed`. What cannot be read counts as damage. */
@@ -37,12 +38,19 @@ static bool has_magic(struct cursor *c, const char *magic)
 	return found.size && memcmp(found.data, magic, MAGIC_BYTES) == 0;
 }
 
-/* Starts the decoder on the chunk at `offset` and returns its size in the file, or 0 if it is not whole. */
-static uint64_t load_chunk(struct recording *rec, uint64_t offset)
+/* Of the compressed part of the chunk at `offset`, or 0 if it is not whole. */
+static uint32_t packed_size(struct recording *rec, uint64_t offset)
 {
 	struct cursor header = cursor_over(read_at(rec, offset, CHUNK_HEADER_BYTES));
 	uint32_t size = has_magic(&header, CHUNK_MAGIC) ? cursor_u32(&header) : 0;
-	if (!size || size > CHUNK_BYTES_MAX || offset + CHUNK_HEADER_BYTES + size > rec->size)
+	return size > CHUNK_BYTES_MAX || offset + CHUNK_HEADER_BYTES + size > rec->size ? 0 : size;
+}
+
+/* Starts the decoder on the chunk at `offset` and returns its size in the file, or 0 if it is not whole. */
+static uint64_t load_chunk(struct recording *rec, uint64_t offset)
+{
+	uint32_t size = packed_size(rec, offset);
+	if (!size)
 		return 0;
 	struct bytes frame = read_at(rec, offset + CHUNK_HEADER_BYTES, size);
 	unsigned long long plain_size = ZSTD_getFrameContentSize(frame.data, frame.size);
@@ -83,6 +91,16 @@ static bool next_chunk(struct recording *rec, uint64_t *offset)
 		*offset = next;
 	}
 	return false;
+}
+
+static void read_late_names(struct recording *rec)
+{
+	uint64_t last = FILE_HEADER_BYTES;
+	for (uint64_t offset = last, size; (size = packed_size(rec, offset));
+	     offset += CHUNK_HEADER_BYTES + size)
+		last = offset;
+	if (load_chunk(rec, last))
+		decoder_take_late_names(&rec->decoder);
 }
 
 static const char *remedy_for(bool trace)
@@ -145,6 +163,7 @@ static struct error *open_fd(int fd, const char *name, bool trace, struct record
 	SCOPED(recording_drop) struct recording *rec = NEW(struct recording);
 	TRY(attach(rec, fd, name));
 	TRY(read_header(rec, trace));
+	read_late_names(rec);
 	*out = TAKE(rec);
 	return NULL;
 }
@@ -177,12 +196,22 @@ struct error *recording_open_trace(const char *path, struct recording **out)
 	return open_path(path, true, out);
 }
 
+struct recording *recording_import(const char *name, struct importer *importer)
+{
+	struct recording *rec = NEW(struct recording);
+	*rec = (struct recording){ .fd = -1, .run = importer->run, .importer = importer };
+	rec->name = strpool_intern(&rec->names.strings, name);
+	return rec;
+}
+
 void recording_drop(struct recording **owner)
 {
 	struct recording *rec = TAKE(*owner);
 	if (!rec)
 		return;
 	fd_drop(&rec->fd);
+	if (rec->importer)
+		rec->importer->close(rec->importer);
 	health_free(&rec->health);
 	decoder_free(&rec->decoder);
 	names_free(&rec->names);
@@ -242,10 +271,26 @@ static struct error *replay_chunk(struct recording *rec, struct event_sink *sink
 	return NULL;
 }
 
+struct observer {
+	struct event_sink sink;
+	struct recording_health *health;
+	struct event_sink *next;
+};
+
+static struct error *observe(struct event_sink *sink, const struct event *event)
+{
+	const struct observer *observer = CONTAINER_OF(sink, struct observer, sink);
+	health_observe(observer->health, event);
+	return observer->next->accept(observer->next, event);
+}
+
 struct error *recording_replay(struct recording *rec, struct event_sink *sink)
 {
 	health_free(&rec->health);
 	rec->health.end = rec->run.start;
+	if (rec->importer)
+		return rec->importer->replay(rec->importer,
+					     &(struct observer){ { observe }, &rec->health, sink }.sink);
 	for (uint64_t offset = FILE_HEADER_BYTES; next_chunk(rec, &offset);)
 		TRY(replay_chunk(rec, sink));
 	return NULL;
@@ -273,6 +318,25 @@ struct error *recording_follow(struct recording *rec, struct names *names, struc
 		rec->followed += size;
 		fallocate(rec->fd, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, 0, (off_t)rec->followed);
 		TRY(replay_chunk(rec, sink));
+	}
+
+	if (rec->importer)
+		return rec->importer->replay(rec->importer,
+					     &(struct observer){ { observe }, &rec->health, sink }.sink);
+	for (uint64_t offset = FILE_HEADER_BYTES; next_chunk(rec, &offset);) {
+		for (struct event event; decoder_next(&rec->decoder, &event);) {
+			if (event.kind == EVENT_LEAVE)
+				event.stack = without_probe(event.stack);
+			/* Users subtract times, so none may run backwards. A trace keeps the times that were
+			 * shown live. */
+			if (!(rec->run.flags & RUN_TRACE))
+				event.time = MAX(event.time, rec->health.end);
+			health_observe(&rec->health, &event);
+			TRY(sink->accept(sink, &event));
+		}
+		if (rec->decoder.events.failed)
+			rec->health.damaged_bytes +=
+				rec->decoder.events.bytes.size - rec->decoder.events.at + 1;
 	}
 	return NULL;
 }

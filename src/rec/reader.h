@@ -6,12 +6,21 @@
 struct names;
 struct recording;
 
+struct importer {
+	struct run_info run;
+	/* As recording_replay, and ends with EVENT_END. Damage becomes notes. */
+	struct error *(*replay)(struct importer *importer, struct event_sink *sink);
+	void (*close)(struct importer *importer);
+};
+
 /* Fails unless it is a profile of which at least one chunk can be read. */
 struct error *recording_open(const char *path, struct recording **out);
 /* The same for a trace of system calls. */
 struct error *recording_open_trace(const char *path, struct recording **out);
 /* A profile from an open file, which stays the caller's. `name` is for messages. */
 struct error *recording_open_fd(int fd, const char *name, struct recording **out);
+/* A profile in another tool's format. Takes over `importer`. */
+struct recording *recording_import(const char *name, struct importer *importer);
 void recording_drop(struct recording **owner);
 
 const struct run_info *recording_run(const struct recording *rec);

@@ -59,3 +59,9 @@ struct site_names {
 	uint64_t symbol_offset; /* From the function's start, if that is known, with or without a name. */
 	bool unoptimised;
 };
+
+/* Code that nothing names is gathered under one function for its module, which starts at address 0. */
+static inline bool site_is_nameless(struct site site, const struct site_names *names)
+{
+	return !names->names[0].function || names->symbol_offset == site.address;
+}

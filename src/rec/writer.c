@@ -6,6 +6,7 @@
 
 #include "rec/encode.h"
 #include "rec/format.h"
+#include "rec/late_names.h"
 
 /* When this many chunks wait, the capture waits too; the kernel's buffers then count what they drop. */
 enum {
@@ -17,7 +18,7 @@ struct writer {
 	int fd;
 	const char *name;
 	const struct run_info *run;
-	struct namer *namer;
+	struct late_namer namer;
 	struct chunk *current;
 	ZSTD_CCtx *zstd;
 
@@ -45,7 +46,7 @@ static int write_chunk(struct writer *writer, struct chunk *chunk)
 {
 	SCOPED(buffer_free) struct buffer plain = { 0 };
 	SCOPED(buffer_free) struct buffer packed = { 0 };
-	chunk_finish(chunk, writer->run, writer->namer, &plain);
+	chunk_finish(chunk, writer->run, &writer->namer.namer, &plain);
 	if (plain.size > CHUNK_BYTES_MAX)
 		return EFBIG;
 
@@ -106,7 +107,7 @@ struct error *writer_open(int fd, const char *name, const struct run_info *run, 
 		.fd = fd,
 		.name = name,
 		.run = run,
-		.namer = namer,
+		.namer = late_namer_of(namer),
 		.zstd = ZSTD_createCCtx(),
 		.lock = PTHREAD_MUTEX_INITIALIZER,
 		.changed = PTHREAD_COND_INITIALIZER,
@@ -146,6 +147,13 @@ struct error *writer_sync(struct writer *writer)
 	return hand_over(writer, 0);
 }
 
+struct error *writer_finish(struct writer *writer, uint64_t time)
+{
+	TRY(writer_sync(writer)); /* The thread is idle from here, which frees the namer. */
+	writer->current = late_namer_chunk(&writer->namer, time);
+	return writer_sync(writer);
+}
+
 struct error *writer_add(struct writer *writer, const struct event *event, const struct trail *trail)
 {
 	if (!writer->current)
@@ -165,6 +173,7 @@ void writer_drop(struct writer **owner)
 	pthread_mutex_unlock(&writer->lock);
 	pthread_join(writer->thread, NULL);
 	chunk_drop(&writer->current);
+	late_namer_free(&writer->namer);
 	ZSTD_freeCCtx(writer->zstd);
 	free(writer);
 }

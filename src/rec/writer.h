@@ -12,7 +12,7 @@
 
 struct writer;
 
-/* Called on the writer's thread only. */
+/* Called on the writer's thread, or while that is idle. */
 struct namer {
 	/* The strings need last only until the next call. */
 	void (*name)(struct namer *namer, struct site site, struct site_names *out);
@@ -29,5 +29,7 @@ struct error *writer_add(struct writer *writer, const struct event *event, const
 struct error *writer_flush(struct writer *writer);
 /* Flushes, and waits until everything is in the file. */
 struct error *writer_sync(struct writer *writer);
+/* Syncs after the last event, whose time is given, and adds the names that have become known since. */
+struct error *writer_finish(struct writer *writer, uint64_t time);
 /* Does not flush. */
 void writer_drop(struct writer **owner);

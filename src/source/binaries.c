@@ -1,6 +1,7 @@
 #include "source/binaries.h"
 
 #include "os/proc.h"
+#include "sym/elf.h"
 
 #define DELETED " (deleted)"
 
@@ -51,7 +52,8 @@ static const char *plain_path(struct binaries *binaries, const char *path)
 static bool same_build(const struct code_file *known, const struct image *image)
 {
 	const char *id = image_build_id(image), *known_id = known ? known->binary.module.build_id : NULL;
-	return id && known_id && strcmp(id, known_id) == 0 && !image_changed(known->binary.image) &&
+	return id && known_id && known->binary.image && strcmp(id, known_id) == 0 &&
+	       !image_changed(known->binary.image) &&
 	       image_bytes(image).size == image_bytes(known->binary.image).size;
 }
 
@@ -68,6 +70,23 @@ static struct code_file *find_twin(struct binaries *binaries, struct code_file *
 	return NULL;
 }
 
+/* Returns what the reader of its names must know, or NULL. */
+static char *open_recorded(const struct binaries *binaries, const struct image_query *query,
+			   struct image **out)
+{
+	struct stat now;
+	SCOPED(error_drop) struct error *err = image_open_recorded(query, out);
+	if (err)
+		return xasprintf("%s%s%s", err->message, err->hint ? ": " : "", err->hint ? err->hint : "");
+	if (query->build_id.size || stat(query->path, &now) != 0 ||
+	    (now.st_mtime <= binaries->recording->st_mtime && (!query->inode || query->inode == now.st_ino)))
+		return NULL;
+	return xasprintf(
+		"names in %s may be wrong: the file was changed or replaced, and the recording has no "
+		"build id to check it by (perf record --buildid-mmap adds them)",
+		query->path);
+}
+
 struct code_file *binaries_open(struct binaries *binaries, const struct image_query *query, bool *fresh)
 {
 	const char *path = plain_path(binaries, query->path);
@@ -81,7 +100,11 @@ struct code_file *binaries_open(struct binaries *binaries, const struct image_qu
 		return *known;
 
 	struct image *image = NULL;
-	error_ignore(image_open(query, &image));
+	SCOPED(memory_drop) char *caveat = NULL;
+	if (binaries->recording)
+		caveat = open_recorded(binaries, query, &image);
+	else
+		error_ignore(image_open(query, &image));
 	if (*known && !image && !(*known)->binary.image)
 		return *known;
 	struct code_file **latest = map_put(&binaries->by_path, &path, NULL);
@@ -93,9 +116,14 @@ struct code_file *binaries_open(struct binaries *binaries, const struct image_qu
 	struct code_file *file = add(binaries, MODULE_FILE, path);
 	file->binary.image = image;
 	file->binary.pid = query->pid;
+	file->binary.caveat = strpool_intern(&binaries->strings, caveat);
 	file->binary.module.build_id = image ? image_build_id(image) : NULL;
 	file->superseded = *latest;
 	file->twin = find_twin(binaries, file);
+	if (binaries->recording && !image && query->build_id.size) {
+		SCOPED(memory_drop) char *id = hex_of(query->build_id);
+		file->binary.module.build_id = strpool_intern(&binaries->strings, id);
+	}
 	*fresh = true;
 	return *known = *latest = file;
 }
@@ -108,11 +136,13 @@ struct code_file *binaries_add_unread(struct binaries *binaries, const char *pat
 struct code_file *binaries_add_jit(struct binaries *binaries, pid_t pid)
 {
 	struct proc_status status;
-	if (!proc_status(pid, &status))
+	if (binaries->recording)
+		status = (struct proc_status){ .inner_pid = pid, .uid = binaries->recording->st_uid };
+	else if (!proc_status(pid, &status))
 		status = (struct proc_status){ .inner_pid = pid };
 	SCOPED(memory_drop) char *path = xasprintf("/tmp/perf-%d.map", status.inner_pid);
 	struct code_file *file = add(binaries, MODULE_JIT, path);
-	file->binary.pid = pid;
+	file->binary.pid = binaries->recording ? 0 : pid;
 	file->binary.inner_pid = status.inner_pid;
 	file->binary.user = status.uid;
 	return file;

@@ -1,6 +1,8 @@
 /* The files that watched processes have mapped, each opened once, with its unwind table. */
 #pragma once
 
+#include <sys/stat.h>
+
 #include "base/strpool.h"
 #include "sym/symbolizer.h"
 #include "unwind/python_image.h"
@@ -20,6 +22,8 @@ struct binaries {
 	struct map by_identity, by_path, by_build;
 	struct strpool strings;
 	struct code_file *kernel, *unknown;
+	/* Set if the processes are those of another tool's file: their ids then mean nothing in /proc. */
+	const struct stat *recording;
 };
 
 void binaries_init(struct binaries *binaries);

@@ -31,7 +31,7 @@ static void forget_memory(struct process *process)
 	process->python.image = NULL;
 }
 
-void processes_free(struct processes *processes)
+void processes_forget(struct processes *processes)
 {
 	MAP_EACH(struct process *, process, &processes->processes) {
 		forget_memory(*process);
@@ -39,6 +39,11 @@ void processes_free(struct processes *processes)
 	}
 	map_free(&processes->processes);
 	map_free(&processes->threads);
+}
+
+void processes_free(struct processes *processes)
+{
+	processes_forget(processes);
 	binaries_free(&processes->binaries);
 }
 
@@ -74,7 +79,7 @@ static void add_mapping(struct processes *processes, struct process *process, st
 	bool vdso = strcmp(query.path, "[vdso]") == 0, fresh = false;
 	bool anonymous = query.path[0] != '/' || text_starts(query.path, "//anon") ||
 			 text_starts(query.path, "/dev/zero") || text_starts(query.path, "/anon_hugepage");
-	query.pid = (pid_t)process->pid;
+	query.pid = processes->binaries.recording ? 0 : (pid_t)process->pid;
 	if (vdso || !anonymous)
 		mapping.file = binaries_open(&processes->binaries, &query, &fresh);
 	if (vdso)
@@ -152,6 +157,8 @@ const char *processes_follow(struct processes *processes, const struct event *ev
 		follow_task(processes, event);
 	else if (event->kind == EVENT_EXEC)
 		forget_memory(processes_get(processes, add_thread(processes, event)->pid));
+	else if (event->kind == EVENT_RENAME && processes->binaries.recording)
+		add_thread(processes, event);
 
 	bool names = event->kind == EVENT_TASK || event->kind == EVENT_EXEC || event->kind == EVENT_RENAME;
 	const char *comm = event->comm;
@@ -161,7 +168,8 @@ const char *processes_follow(struct processes *processes, const struct event *ev
 	else if (thread)
 		comm = strpool_intern(&processes->binaries.strings, thread->comm);
 
-	if (event->kind == EVENT_EXIT)
+	/* perf goes on sampling a thread after its exit record. */
+	if (event->kind == EVENT_EXIT && !processes->binaries.recording)
 		follow_exit(processes, event);
 	return comm;
 }
@@ -190,7 +198,7 @@ const struct mapping *processes_find_code(struct processes *processes, struct pr
 					  struct run_addr address)
 {
 	const struct mapping *mapping = space_find(&process->space, address);
-	if (mapping || clock_now() - process->rescanned < rescan_interval)
+	if (mapping || processes->binaries.recording || clock_now() - process->rescanned < rescan_interval)
 		return mapping;
 	error_ignore(proc_each_mapping((pid_t)process->pid, add_if_missing,
 				       &(struct rescan){ processes, process }));

@@ -25,6 +25,8 @@ struct processes {
 };
 
 void processes_init(struct processes *processes);
+/* Forgets every process and thread, and keeps their files. */
+void processes_forget(struct processes *processes);
 void processes_free(struct processes *processes);
 /* Applies an event, and returns the name that its thread has in it. */
 const char *processes_follow(struct processes *processes, const struct event *event);

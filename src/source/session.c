@@ -364,7 +364,7 @@ struct error *session_finish(struct session *session, bool deadlock)
 	end.end.quota = session->quota.millicpus;
 	end.end.throttled = cpu_quota_throttled(&session->quota) - session->throttled_before;
 	TRY(closing.sink.accept(&closing.sink, &end));
-	TRY(writer_sync(session->writer));
+	TRY(writer_finish(session->writer, end.time));
 	summarise(session, &end);
 	return NULL;
 }

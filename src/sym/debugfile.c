@@ -3,6 +3,7 @@
 #include <libdeflate.h>
 #include <lzma.h>
 
+#include "sym/build_cache.h"
 #include "sym/elf.h"
 
 #define DEBUG_FOLDER "/usr/lib/debug"
@@ -65,6 +66,12 @@ static struct image *by_build_id(struct debug_search *search, const char *id)
 			id, id + 2);
 }
 
+static struct image *from_perf_cache(struct debug_search *search, const char *id)
+{
+	SCOPED(memory_drop) char *path = id ? build_cache_path(id, "debug") : NULL;
+	return path ? try_file(search, "", path, (struct identity){ .build_id = id }) : NULL;
+}
+
 static struct image *from_server(struct debug_search *search, const char *id)
 {
 	SCOPED(memory_drop) char *path = id ? debuginfod_fetch(search->servers, id, search->warnings) : NULL;
@@ -101,6 +108,8 @@ struct image *debug_file_find(struct debug_search *search)
 	struct image *image = by_build_id(search, id);
 	if (!image)
 		image = by_link(search);
+	if (!image && !search->binary->pid)
+		image = from_perf_cache(search, id);
 	return image ? image : from_server(search, id);
 }
 

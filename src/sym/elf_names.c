@@ -4,6 +4,7 @@
 #include "sym/dwarf_file.h"
 #include "sym/dwarf_index.h"
 #include "sym/extents.h"
+#include "sym/go_names.h"
 #include "sym/name.h"
 #include "sym/plt.h"
 
@@ -32,6 +33,7 @@ struct elf_names {
 	struct symbol_index symbols;
 	struct extents extents;
 	struct dwarf_index *dwarf; /* Or NULL. */
+	struct go_names go;        /* Read only where there is no DWARF. */
 };
 
 static const struct image *image_with_dwarf(const struct elf_names *names)
@@ -91,6 +93,8 @@ static void build_indexes(struct elf_names *names)
 	if (dwarf)
 		tell_damage(names,
 			    dwarf_index_open(dwarf, names->companions[SHARED_DEBUG_FILE], &names->dwarf));
+	if (!names->dwarf)
+		names->go = go_names_of(own);
 	names->indexed = true;
 	release_pages(names);
 }
@@ -138,6 +142,16 @@ static bool files_changed(const struct elf_names *names)
 	return changed;
 }
 
+static void find_native(struct elf_names *names, struct link_addr addr, struct site_names *out)
+{
+	struct link_addr start = addr;
+	free(names->function);
+	out->names[0].function = names->function = find_function(names, addr, &start);
+	out->symbol_offset = addr.value - start.value;
+	if (names->dwarf)
+		tell_damage(names, dwarf_index_find(names->dwarf, addr, out));
+}
+
 void elf_names_find(struct elf_names *names, struct file_off off, struct site_names *out)
 {
 	struct link_addr addr;
@@ -148,12 +162,8 @@ void elf_names_find(struct elf_names *names, struct file_off off, struct site_na
 	if (++names->lookups % LOOKUPS_BETWEEN_RELEASES == 0)
 		release_pages(names);
 
-	struct link_addr start = addr;
-	free(names->function);
-	out->names[0].function = names->function = find_function(names, addr, &start);
-	out->symbol_offset = addr.value - start.value;
-	if (names->dwarf)
-		tell_damage(names, dwarf_index_find(names->dwarf, addr, out));
+	if (!go_names_find(&names->go, addr, out))
+		find_native(names, addr, out);
 	if (files_changed(names))
 		*out = (struct site_names){ .count = 1 };
 }

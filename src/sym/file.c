@@ -2,13 +2,13 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <libdeflate.h>
 #include <pthread.h>
 #include <signal.h>
 #include <stdatomic.h>
 #include <sys/mman.h>
 
 #include "base/alloc.h"
-#include "base/map.h"
 
 enum {
 	PAGE_BYTES = 4096
@@ -32,7 +32,7 @@ struct guard {
 	_Atomic(const uint8_t *) start;
 	atomic_size_t size; /* 0 while spare. */
 	atomic_bool cut;
-	uint64_t fingerprint;
+	uint32_t fingerprint;
 };
 
 static _Atomic(struct guard *) guards;
@@ -71,10 +71,11 @@ static void catch_bus_errors(void)
 }
 
 /* An ELF file begins with its segments and build id, and ends with the sizes of its sections. */
-static uint64_t fingerprint(const struct guard *guard)
+static uint32_t fingerprint(const struct guard *guard)
 {
 	size_t size = MIN(guard->size, PAGE_BYTES);
-	return hash_bytes(guard->start, size) * 3 + hash_bytes(guard->start + guard->size - size, size);
+	return libdeflate_crc32(libdeflate_crc32(0, guard->start, size), guard->start + guard->size - size,
+				size);
 }
 
 struct guard *guard_new(struct bytes mapping)

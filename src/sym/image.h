@@ -25,6 +25,9 @@ struct image_section {
 
 /* Opens the very file that is mapped, and refuses one whose build id or inode differs. */
 struct error *image_open(const struct image_query *query, struct image **out);
+/* For a mapping of long ago, perhaps on another machine: the file at its path if the build id agrees, or
+ * else the copy in perf's cache. The inode is not checked. */
+struct error *image_open_recorded(const struct image_query *query, struct image **out);
 void image_drop(struct image **owner);
 
 /* Whether the file was cut short or rewritten in place since it was opened. Reading its bytes is still

@@ -1,7 +1,11 @@
 #include "sym/kernel.h"
 
 #include <errno.h>
+#include <sys/utsname.h>
 
+#include "os/proc.h"
+#include "sym/build_cache.h"
+#include "sym/elf.h"
 #include "sym/name.h"
 
 enum {
@@ -68,9 +72,64 @@ struct error *kernel_symbols_read(struct kernel_symbols *symbols, const char *pa
 	return NULL;
 }
 
+static bool is_running(const struct kernel_origin *origin)
+{
+	struct utsname system;
+	SCOPED(buffer_free) struct buffer notes = { 0 };
+	if (origin->build_id.size && !error_ignore(file_read(&notes, "/sys/kernel/notes")) && notes.size)
+		return memmem(notes.data, notes.size, origin->build_id.data, origin->build_id.size);
+	return uname(&system) == 0 && (!*origin->release || strcmp(system.release, origin->release) == 0);
+}
+
+/* Each boot loads the kernel at another address. It moves as a whole, but its modules do not move with it. */
+static void relocate(struct kernel_symbols *symbols, const struct kernel_origin *origin)
+{
+	VEC_EACH(span, &symbols->spans)
+		if (origin->anchor_address && span->value != NOT_CODE &&
+		    strcmp((const char *)symbols->names.data + span->value, origin->anchor) == 0)
+			symbols->shift = span->start - origin->anchor_address;
+}
+
+static void forget_modules(struct kernel_symbols *symbols, const struct kernel_origin *origin)
+{
+	VEC_EACH(span, &symbols->spans)
+		if (span->start - symbols->shift - origin->start >= origin->size)
+			span->size = 0;
+}
+
+struct error *kernel_symbols_read_running(struct kernel_symbols *symbols, const struct kernel_origin *origin)
+{
+	if (origin && !is_running(origin))
+		return error_new(
+			"another kernel (%s) was recorded, and perf's cache has no list of its symbols; "
+			"perf archive brings one along",
+			origin->release);
+	SCOPED(kernel_symbols_free) struct kernel_symbols running = { 0 };
+	TRY(kernel_symbols_read(&running, "/proc/kallsyms"));
+	if (origin)
+		relocate(&running, origin);
+	if (running.shift)
+		forget_modules(&running, origin);
+	struct kernel_symbols former = *symbols;
+	*symbols = running;
+	running = former;
+	return NULL;
+}
+
+void kernel_symbols_read_cached(struct kernel_symbols *symbols, const struct kernel_origin *origin)
+{
+	SCOPED(memory_drop) char *id = hex_of(origin->build_id);
+	SCOPED(memory_drop) char *copy = *id ? build_cache_path(id, "kallsyms") : NULL;
+	if (!copy || error_ignore(kernel_symbols_read(symbols, copy)))
+		return;
+	relocate(symbols, origin);
+	forget_modules(symbols, origin);
+}
+
 const char *kernel_symbols_find(const struct kernel_symbols *symbols, uint64_t address, uint64_t *offset)
 {
 	const char *best = NULL;
+	address += symbols->shift;
 	SPANS_EACH(span, &symbols->spans, address) {
 		const char *name = (const char *)symbols->names.data + span->value;
 		if (!best || name_compare_aliases(name, best) < 0)

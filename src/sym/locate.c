@@ -4,6 +4,7 @@
 #include <limits.h>
 #include <sys/auxv.h>
 
+#include "sym/build_cache.h"
 #include "sym/elf.h"
 
 static const char deleted_mark[] = " (deleted)";
@@ -121,4 +122,28 @@ struct error *image_open(const struct image_query *query, struct image **out)
 	    (query->build_id.size && !error_ignore(open_verified(query, path, out))))
 		return NULL;
 	return error_new("%s was deleted or replaced after the program mapped it", path);
+}
+
+struct error *image_open_recorded(const struct image_query *query, struct image **out)
+{
+	struct image_query anywhere = { .path = query->path,
+					.start = query->start,
+					.build_id = query->build_id };
+	SCOPED(image_drop) struct image *image = NULL;
+	SCOPED(error_drop) struct error *err = image_open(&anywhere, &image);
+	if (!query->build_id.size || (image && has_build_id(image, query->build_id))) {
+		*out = TAKE(image);
+		return TAKE(err);
+	}
+	SCOPED(memory_drop) char *id = hex_of(query->build_id);
+	static const char *const copies[] = { "elf", "vdso", NULL };
+	for (size_t i = 0; i < COUNT_OF(copies); i++) {
+		SCOPED(memory_drop) char *path = build_cache_path(id, copies[i]);
+		if (!error_ignore(open_verified(&anywhere, path, out)))
+			return NULL;
+	}
+	return error_hint(
+		error_new("%s %s, and perf's cache lacks build %s", query->path,
+			  err && err->code ? "cannot be read" : "is not the build that was recorded", id),
+		"add that file with perf buildid-cache --add, or bring it along with perf archive");
 }

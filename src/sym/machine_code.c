@@ -4,6 +4,7 @@
 
 #include "base/strpool.h"
 #include "out/text.h"
+#include "sym/build_cache.h"
 #include "sym/kernel_memory.h"
 #include "sym/name.h"
 #include "sym/plt.h"
@@ -88,12 +89,13 @@ static PRINTF_LIKE(2, 3) bool try_path(struct machine_code *code, const char *fo
 /* These places are safe only with a build id: the process may be another by now. */
 static bool try_copies(struct machine_code *code)
 {
-	const char *id = code->binary.module.build_id, *home = getenv("HOME");
+	const char *id = code->binary.module.build_id;
 	pid_t pid = code->binary.pid;
-	return id && strlen(id) > 2 &&
-	       (try_path(code, "/proc/%d/root%s", pid, code->binary.module.path) ||
-		try_path(code, "/proc/%d/exe", pid) ||
-		(home && try_path(code, "%s/.debug/.build-id/%.2s/%s/elf", home, id, id + 2)));
+	if (!id || strlen(id) <= 2)
+		return false;
+	SCOPED(memory_drop) char *cached = build_cache_path(id, "elf");
+	return try_path(code, "/proc/%d/root%s", pid, code->binary.module.path) ||
+	       try_path(code, "/proc/%d/exe", pid) || try_path(code, "%s", cached);
 }
 
 static struct error *open_file(struct machine_code *code)

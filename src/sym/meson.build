@@ -1,6 +1,7 @@
 libraries += [dependency('libdeflate'), dependency('liblzma')]
 
 sources += files(
+  'build_cache.c',
   'debugfile.c',
   'debuginfod.c',
   'dwarf_file.c',
@@ -11,6 +12,8 @@ sources += files(
   'expand.c',
   'extents.c',
   'file.c',
+  'go_names.c',
+  'go_table.c',
   'image.c',
   'kernel.c',
   'kernel_memory.c',

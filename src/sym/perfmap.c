@@ -16,6 +16,7 @@ struct perf_map {
 	const struct binary *binary;
 	struct warnings *warnings;
 	FILE *file; /* NULL until it is found. The names stay in it. */
+	int folder; /* The process's own /tmp, or -1. */
 	off_t parsed, size;
 	span_list indexed, recent; /* A value is the offset of the name in the file: later is newer. */
 	struct timespec modified;
@@ -48,10 +49,17 @@ static struct error *open_file(struct perf_map *map)
 	struct stat status;
 	bool alive = stat(root, &status) == 0 && stat(process, &status) == 0;
 	pid_t inner_pid = binary->inner_pid ? binary->inner_pid : binary->pid;
-	/* The /tmp of a container went with it, and the same name in ours is another process's. */
-	if (!alive && inner_pid != binary->pid)
+	SCOPED(memory_drop)
+	char *folder = alive              ? xasprintf("%s/tmp", root)
+		       : map->folder >= 0 ? xasprintf("/proc/self/fd/%d", map->folder)
+					  : xstrdup("/tmp");
+	/* A map may be written only as its process ends, and takes a private /tmp with it. */
+	if (alive && map->folder < 0)
+		map->folder = open(folder, O_PATH | O_DIRECTORY | O_CLOEXEC);
+	/* The same name in our /tmp is another process's. */
+	if (map->folder < 0 && !alive && binary->pid && inner_pid != binary->pid)
 		return NULL;
-	SCOPED(memory_drop) char *path = xasprintf("%s/tmp/perf-%d.map", alive ? root : "", inner_pid);
+	SCOPED(memory_drop) char *path = xasprintf("%s/perf-%d.map", folder, inner_pid);
 	uid_t last_known = binary->user ? binary->user : geteuid();
 	return open_trusted(map, path, alive && status.st_uid ? status.st_uid : last_known);
 }
@@ -149,8 +157,8 @@ const char *perf_map_find(struct perf_map *map, uint64_t address, uint64_t *offs
 {
 	SCOPED(error_drop) struct error *err = refresh(map);
 	if (err && err->code != ENOENT)
-		warnings_add(map->warnings, "generated code of process %d lacks names: %s", map->binary->pid,
-			     err->message);
+		warnings_add(map->warnings, "generated code of process %d lacks names: %s",
+			     map->binary->pid ? map->binary->pid : map->binary->inner_pid, err->message);
 	const struct span *span = newest_covering(map, address);
 	if (!span)
 		return NULL;
@@ -167,6 +175,7 @@ struct perf_map *perf_map_new(const struct binary *binary, struct warnings *warn
 {
 	struct perf_map *map = NEW(struct perf_map);
 	map->binary = binary;
+	map->folder = -1;
 	map->warnings = warnings;
 	return map;
 }
@@ -176,6 +185,7 @@ void perf_map_drop(struct perf_map **map)
 	if (!*map)
 		return;
 	stream_drop(&(*map)->file);
+	fd_drop(&(*map)->folder);
 	forget_entries(*map);
 	free(TAKE(*map));
 }

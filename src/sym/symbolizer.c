@@ -5,7 +5,6 @@
 
 #include "base/clock.h"
 #include "sym/elf_names.h"
-#include "sym/kernel.h"
 #include "sym/name.h"
 #include "sym/perfmap.h"
 #include "sym/site_cache.h"
@@ -37,6 +36,7 @@ struct symbolizer {
 	uint64_t loads;
 
 	struct kernel_symbols kernel;
+	const struct kernel_origin *kernel_origin; /* NULL for the running one. */
 	struct error *kernel_failure;
 	pthread_t kernel_reader;
 	bool kernel_reader_runs, kernel_read;
@@ -45,9 +45,15 @@ struct symbolizer {
 static void *read_kernel(void *argument)
 {
 	struct symbolizer *symbolizer = argument;
-	symbolizer->kernel_failure = kernel_symbols_read(&symbolizer->kernel, "/proc/kallsyms");
+	symbolizer->kernel_failure =
+		kernel_symbols_read_running(&symbolizer->kernel, symbolizer->kernel_origin);
 	symbolizer->kernel_read = true;
 	return NULL;
+}
+
+void symbolizer_use_kernel(struct symbolizer *symbolizer, const struct kernel_origin *origin)
+{
+	symbolizer->kernel_origin = origin;
 }
 
 void symbolizer_prepare_kernel(struct symbolizer *symbolizer)
@@ -71,15 +77,24 @@ static void name_as_whole(struct site site, const char *name, struct site_names 
 	out->symbol_offset = site.address;
 }
 
-static void name_kernel_site(struct symbolizer *symbolizer, struct site site, struct site_names *out)
+static const char *find_kernel_symbol(struct symbolizer *symbolizer, uint64_t address, uint64_t *offset)
 {
 	join_kernel_reader(symbolizer);
-	if (!symbolizer->kernel_read)
-		read_kernel(symbolizer);
+	if (symbolizer->kernel_origin && !symbolizer->kernel_read && !symbolizer->kernel.spans.count)
+		kernel_symbols_read_cached(&symbolizer->kernel, symbolizer->kernel_origin);
+	const char *symbol = kernel_symbols_find(&symbolizer->kernel, address, offset);
+	if (symbol || symbolizer->kernel_read)
+		return symbol;
+	read_kernel(symbolizer);
+	return kernel_symbols_find(&symbolizer->kernel, address, offset);
+}
+
+static void name_kernel_site(struct symbolizer *symbolizer, struct site site, struct site_names *out)
+{
+	const char *symbol = find_kernel_symbol(symbolizer, site.address, &out->symbol_offset);
 	SCOPED(error_drop) struct error *err = TAKE(symbolizer->kernel_failure);
-	if (err)
+	if (err && !symbolizer->kernel.spans.count)
 		warnings_add(&symbolizer->warnings, "kernel functions have no names: %s", err->message);
-	const char *symbol = kernel_symbols_find(&symbolizer->kernel, site.address, &out->symbol_offset);
 	SCOPED(memory_drop) char *name = symbol ? name_readable(symbol) : NULL;
 	out->names[0].function = name;
 	if (!name)
@@ -127,6 +142,8 @@ static void account(struct symbolizer *symbolizer, struct module_state *state, s
 static void name_file_site(struct symbolizer *symbolizer, const struct binary *binary, struct site site,
 			   struct site_names *out)
 {
+	if (binary->caveat)
+		warnings_add(&symbolizer->warnings, "%s", binary->caveat);
 	if (!binary->image)
 		return;
 	struct module_state *state = state_of(symbolizer, site.module);

@@ -3,15 +3,18 @@
 
 #include "rec/writer.h"
 #include "sym/image.h"
+#include "sym/kernel.h"
 
 /* A module while it is being recorded. The module of every site given to the symboliser is one of these. */
 struct binary {
 	struct module module; /* `id` is unique and counts from 0; `path` has no " (deleted)". */
 	struct image *image;  /* For a MODULE_FILE; NULL if the file could not be opened. */
 	/* For a MODULE_JIT, the process, and its id in its own pid namespace. For a MODULE_FILE, the first
-	 * process that mapped it, under whose root its debug file may lie. It may have ended. */
+	 * process that mapped it, under whose root its debug file may lie. It may have ended.
+	 * `pid` is 0 for a process in another tool's file. */
 	pid_t pid, inner_pid;
 	uid_t user; /* For a MODULE_JIT, whose map file to trust once the process has ended; 0 if unknown. */
+	const char *caveat; /* A warning to give once any of its code is named, or NULL. */
 };
 
 /* In place of a binary, a site in a MODULE_SCRIPT has a module for its function alone. Its `id` is unused. */
@@ -29,3 +32,5 @@ struct namer *symbolizer_namer(struct symbolizer *symbolizer);
 /* Starts to read the kernel's symbols in the background, which takes the kernel some 50 ms. Call it before
  * any naming, if kernel sites are to come. */
 void symbolizer_prepare_kernel(struct symbolizer *symbolizer);
+/* Names the code of that kernel in place of the running one's. Call it first; `origin` must stay. */
+void symbolizer_use_kernel(struct symbolizer *symbolizer, const struct kernel_origin *origin);

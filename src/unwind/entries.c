@@ -3,6 +3,7 @@
 #include <dwarf.h>
 
 #include "base/radix.h"
+#include "sym/go_table.h"
 
 enum {
 	/* Real ones have under 20 bytes. The bound keeps the work linear, as every FDE runs its CIE's
@@ -194,7 +195,7 @@ static void remove_overlaps(struct frame_entries *entries)
 
 struct frame_entries frame_entries_read(const struct image *image)
 {
-	struct frame_entries entries = { .is_go = image_section(image, ".gopclntab").bytes.size > 0 };
+	struct frame_entries entries = { .is_go = go_table_read(image).count > 0 };
 	read_section(image, false, &entries);
 	/* Go's .debug_frame tells neither where bp is saved nor where a stack ends. */
 	if (!entries.is_go)

@@ -1,59 +1,9 @@
 #include "unwind/go.h"
 
-#include "sym/elf.h"
-
-#define MAGIC_GO_1_18 0xfffffff0
-#define MAGIC_GO_1_20 0xfffffff1
-
 enum {
-	INDEX_ENTRY_BYTES = 8,
-	NAME_AT = 4,
-	SP_PROGRAM_AT = 16,
-	FLAGS_AT_GO_1_18 = 37,
-	FLAGS_AT_GO_1_20 = 41,
-	FLAG_SWITCHES_STACKS = 2,
 	/* Bounds the work on a damaged table. */
 	SP_CHANGES_MAX = 4096,
 };
-
-static struct bytes from_offset(struct bytes bytes, uint64_t offset)
-{
-	struct cursor c = cursor_over(bytes);
-	cursor_seek(&c, offset);
-	return cursor_bytes(&c, cursor_left(&c));
-}
-
-static uint64_t number_at(struct bytes bytes, uint64_t offset, size_t size)
-{
-	struct cursor c = cursor_over(from_offset(bytes, offset));
-	return cursor_uint(&c, size);
-}
-
-struct go_table go_table_read(const struct image *image)
-{
-	struct bytes section = image_section(image, ".gopclntab").bytes;
-	struct cursor c = cursor_over(section);
-	uint32_t magic = cursor_u32(&c);
-	cursor_u32(&c);
-	uint64_t count = cursor_u64(&c);
-	cursor_u64(&c);
-	struct link_addr text = { cursor_u64(&c) };
-	struct go_table table = { .names = from_offset(section, cursor_u64(&c)) };
-	cursor_array(&c, 2, sizeof(uint64_t));
-	table.programs = from_offset(section, cursor_u64(&c));
-	table.functions = from_offset(section, cursor_u64(&c));
-	table.flags_at = magic == MAGIC_GO_1_18 ? FLAGS_AT_GO_1_18 : FLAGS_AT_GO_1_20;
-
-	struct file_off off;
-	if (c.failed || (magic != MAGIC_GO_1_18 && magic != MAGIC_GO_1_20) || !text.value ||
-	    !image_file_off(image, text, &off))
-		return (struct go_table){ 0 };
-	/* Pairs of a function's start and its record's place, then the end of the last function. */
-	c = cursor_over(table.functions);
-	table.index = cursor_array(&c, count, INDEX_ENTRY_BYTES);
-	table.text = off.value;
-	return table;
-}
 
 /* The first functions of a goroutine, a thread and the process, and those that enter the scheduler. */
 static bool is_root(const char *name)
@@ -81,39 +31,32 @@ static struct unwind_rule rule_of(uint32_t frame_size, bool switches_stacks)
 	};
 }
 
-/* The program is pairs of a zigzag change of the frame's size, and the length of code that has that size. */
-static void fill_function(const struct go_table *table, struct bytes record, uint64_t at, uint64_t start,
-			  uint64_t end, struct rows *rows)
+/* Its code begins at the file offset `entry`. */
+static void fill_function(const struct go_table *table, const struct go_function *function, uint64_t entry,
+			  uint64_t start, uint64_t end, struct rows *rows)
 {
-	if (is_root(string_at(table->names, number_at(record, NAME_AT, 4)))) {
-		rows_set(rows, MAX(at, start), RULE_OF_KIND(RULE_OUTERMOST));
-		return;
-	}
-	bool switches_stacks = number_at(record, table->flags_at, 1) & FLAG_SWITCHES_STACKS;
-	uint64_t program = number_at(record, SP_PROGRAM_AT, 4);
-	struct cursor c = cursor_over(from_offset(table->programs, program));
-	uint32_t frame_size = UINT32_MAX;
-	rows_set(rows, MAX(at, start), RULE_OF_KIND(RULE_FRAME_POINTER));
-	for (size_t changes = 0; program && at < end && changes < SP_CHANGES_MAX; changes++) {
-		uint32_t change = cursor_uleb(&c);
-		if (!change)
-			return;
-		frame_size += change >> 1 ^ -(change & 1);
-		rows_set(rows, MAX(at, start), rule_of(frame_size, switches_stacks));
-		at += (uint32_t)cursor_uleb(&c);
-	}
+	bool root = is_root(function->name);
+	rows_set(rows, MAX(entry, start), RULE_OF_KIND(root ? RULE_OUTERMOST : RULE_FRAME_POINTER));
+	struct go_program sizes = go_program_start(table, root ? 0 : function->frame_sizes);
+	for (int i = 0; i < SP_CHANGES_MAX && go_program_next(&sizes) && entry + sizes.start < end; i++)
+		rows_set(rows, MAX(entry + sizes.start, start),
+			 rule_of(sizes.value, function->may_switch_stacks));
 }
 
 void go_table_fill(const struct go_table *table, uint64_t start, uint64_t end, struct rows *rows)
 {
-	uint64_t text_end = table->text + number_at(table->functions, table->index.size, 4);
-	for (size_t i = 0; start < MIN(end, text_end) && i < table->index.size; i += INDEX_ENTRY_BYTES) {
-		uint64_t entry = table->text + number_at(table->functions, i, 4);
-		uint64_t next = MIN(end, table->text + number_at(table->functions, i + INDEX_ENTRY_BYTES, 4));
+	struct link_addr linked;
+	if (!table->count || !image_link_addr(table->image, (struct file_off){ start }, &linked))
+		return;
+	uint64_t bias = linked.value - start;
+	for (uint32_t i = go_table_search(table, linked); i < table->count && start < end; i++) {
+		struct go_function function = go_table_function(table, i);
+		uint64_t entry = function.start.value - bias, next = MIN(end, function.end.value - bias);
+		if (entry >= end)
+			return;
 		if (entry >= next || next <= start)
 			continue;
-		fill_function(table, from_offset(table->functions, number_at(table->functions, i + 4, 4)),
-			      entry, start, next, rows);
+		fill_function(table, &function, entry, start, next, rows);
 		rows_set(rows, next, RULE_OF_KIND(RULE_FRAME_POINTER));
 		start = next;
 	}

@@ -51,9 +51,9 @@ static struct error *unknown_field(const char *name)
 struct error *script_choose_fields(struct script *script, const text_list *items, const struct run_info *run)
 {
 	unsigned listed = 0, added = 0, removed = 0;
+	bool with_cpu = run->flags & RUN_IMPORTED ? !(run->flags & RUN_NO_CPU) : run->flags & RUN_MACHINE;
 	unsigned usual = SCRIPT_COMM | SCRIPT_TID | SCRIPT_TIME | SCRIPT_PERIOD | SCRIPT_EVENT | SCRIPT_IP |
-			 SCRIPT_SYM | SCRIPT_SYMOFF | SCRIPT_DSO |
-			 (run->flags & RUN_MACHINE ? SCRIPT_CPU : 0);
+			 SCRIPT_SYM | SCRIPT_SYMOFF | SCRIPT_DSO | (with_cpu ? SCRIPT_CPU : 0);
 	VEC_EACH(item, items) {
 		unsigned *set = **item == '+' ? &added : **item == '-' ? &removed : &listed;
 		const char *name = *item + (set != &listed);
@@ -66,7 +66,7 @@ struct error *script_choose_fields(struct script *script, const text_list *items
 	script->hit_fields = ((listed ? listed : usual) | added) & ~removed;
 	usual &= ~(SCRIPT_IP | SCRIPT_SYM | SCRIPT_SYMOFF | SCRIPT_DSO);
 	script->bare_hit_fields = ((listed ? listed : usual) | added) & ~removed;
-	return NULL;
+	return script->fields & SCRIPT_CPU ? run_needs_cpus(run) : NULL;
 }
 
 static void word_frame(struct buffer *into, unsigned fields, const struct frame *frame)

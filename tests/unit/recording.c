@@ -57,6 +57,14 @@ static const struct event every_kind[] = {
 	{ EVENT_STOP, .signal.number = 19 },
 	{ EVENT_FAULT, .fault = { 1, 2, true, "/bin/app", 3 } },
 	{ .kind = EVENT_TICK },
+	{ EVENT_FORMAT, .format = { "a:b", BYTES("name: b"), BYTES("0x1 : x"), true } },
+	{ EVENT_KERNEL_NAME, .kernel_name = { UINT64_MAX, 4, "schedule" } },
+	{ EVENT_LIBRARY_ENTER,
+	  .library = { "puts", "libc", "app", "is", 1, 2, BYTES("words"), BYTES("data") } },
+	{ EVENT_LIBRARY_EXIT,
+	  .library = { "puts", "libc", "app", "is", 1, 2, BYTES("words"), BYTES("data") } },
+	{ EVENT_LIBRARY_TOTAL, .library = { "puts", "libc", "app", .flags = 1, .count = 2, .time = 3 } },
+	{ EVENT_LATE_NAME, .late_name = { "/tmp/perf-7.map", 0x7f0010, 16, "fib" } },
 };
 
 static void name_site(struct namer *namer __attribute__((unused)), struct site site, struct site_names *out)

@@ -78,6 +78,8 @@ struct error *counter_kernel_denied(const struct counter *counter, const char *v
 void note_once(struct buffer *notes, const char *format, ...) PRINTF_LIKE(2, 3);
 /* Brings `name` up to date with the modifiers. */
 void counter_spell(struct counter *counter);
+/* That of a software or a generic hardware event, or NULL. */
+const char *counter_generic_name(uint32_t type, uint64_t config);
 
 /* Tries to sample the counter on sonde itself, and asks for less until the kernel accepts it. Appends a line
  * to `notes` for each thing given up. */

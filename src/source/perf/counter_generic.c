@@ -63,6 +63,14 @@ static void set_unit(struct counter *counter)
 	}
 }
 
+const char *counter_generic_name(uint32_t type, uint64_t config)
+{
+	for (const struct generic *at = generics; at < generics + COUNT_OF(generics); at++)
+		if (at->type == type && at->config == config)
+			return at->entry.name;
+	return NULL;
+}
+
 static struct error *find_generic(uint32_t type, const char *name, struct counters *into)
 {
 	for (const struct generic *at = generics; at < generics + COUNT_OF(generics); at++) {

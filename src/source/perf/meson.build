@@ -12,5 +12,6 @@ sources += files(
   'perf.c',
   'regs_x86.c',
   'ring.c',
+  'sample.c',
   'taps.c',
 )

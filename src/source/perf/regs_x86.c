@@ -18,13 +18,19 @@ uint64_t regs_wanted(void)
 	return mask;
 }
 
-struct unwind_regs regs_read(struct cursor *c)
+struct unwind_regs regs_read(struct bytes words, uint64_t mask)
 {
+	struct cursor c = cursor_over(words);
 	uint64_t values[PERF_REG_X86_64_MAX] = { 0 };
-	for (uint64_t left = regs_wanted(); left; left &= left - 1)
-		values[__builtin_ctzll(left)] = cursor_u64(c);
+	for (uint64_t left = mask & ((1ULL << PERF_REG_X86_64_MAX) - 1); left; left &= left - 1)
+		values[__builtin_ctzll(left)] = cursor_u64(&c);
 	struct unwind_regs regs = { .pc = values[PERF_REG_X86_IP], .interrupted = 1 };
 	for (size_t i = 0; i < UNWIND_REGS; i++)
 		regs.r[i] = values[general[i]];
 	return regs;
+}
+
+bool address_in_kernel_code(uint64_t address)
+{
+	return address >= 0xffffffff80000000 && address < 0xffffffffff000000;
 }

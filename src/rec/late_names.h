@@ -1,0 +1,17 @@
+/* A runtime may list its generated code only when it ends, as Java does, long after the chunks with that code
+ * were written. Those sites are named again at the end, in a last chunk that readers look at first. */
+#pragma once
+
+#include "rec/encode.h"
+
+/* A namer that passes on what another says, and remembers the generated code that had no name. */
+struct late_namer {
+	struct namer namer;
+	struct namer *source;
+	struct map unnamed; /* A set of sites. */
+};
+
+struct late_namer late_namer_of(struct namer *source);
+/* A chunk of LATE_NAME events, or NULL if no site has gained a name. */
+struct chunk *late_namer_chunk(struct late_namer *late, uint64_t time);
+void late_namer_free(struct late_namer *late);

@@ -1,0 +1,11 @@
+sources += files(
+  'input.c',
+  'open.c',
+  'perf_data.c',
+  'perf_events.c',
+  'perf_formats.c',
+  'perf_header.c',
+  'perf_records.c',
+  'perf_rounds.c',
+  'perf_stack.c',
+)
