@@ -2,6 +2,8 @@
 
 #include <Zydis/Zydis.h>
 
+#include "base/alloc.h"
+
 enum {
 	MNEMONIC_WIDTH = 6
 };
@@ -76,6 +78,21 @@ static const char *usual_condition(const char *mnemonic, int *stem)
 	return mnemonic;
 }
 
+/* AT&T names both sizes of a widening move: movzbl, movslq. */
+static void name_sizes(char *plain, size_t size, const ZydisDecodedInstruction *decoded,
+		       const ZydisDecodedOperand *operands)
+{
+	static const char letters[] = { [1] = 'b', [2] = 'w', [4] = 'l', [8] = 'q' };
+	ZydisMnemonic mnemonic = decoded->mnemonic;
+	if ((mnemonic != ZYDIS_MNEMONIC_MOVZX && mnemonic != ZYDIS_MNEMONIC_MOVSX &&
+	     mnemonic != ZYDIS_MNEMONIC_MOVSXD) ||
+	    strncmp(plain, "mov", 3) != 0)
+		return;
+	SCOPED(memory_drop) char *old = xstrdup(plain);
+	snprintf(plain, size, "%.4s%c%c%s", old, letters[operands[1].size / 8], letters[operands[0].size / 8],
+		 strchrnul(old, ' '));
+}
+
 /* `plain` is "[PREFIXES ]MNEMONIC[SUFFIX][ OPERANDS]". */
 static void lay_out(const char *plain, const char *mnemonic, unsigned flags, struct disassembly *out)
 {
@@ -125,6 +142,8 @@ struct disassembly x86_disassemble(struct bytes code, uint64_t address, unsigned
 							  decoded.operand_count_visible, plain, sizeof plain,
 							  address, NULL)))
 		return out;
+	if (!(flags & DISASSEMBLE_INTEL))
+		name_sizes(plain, sizeof plain, &decoded, operands);
 	out.length = decoded.length;
 	out.kind = kind_of(&decoded);
 	find_target(&decoded, operands, address, &out);

@@ -17,6 +17,8 @@ TEST(instructions_read_as_compilers_write_them)
 	assert_reads(CODE("\x48\x89\xe5"), DISASSEMBLE_INTEL, "mov    rbp,rsp");
 	assert_reads(CODE("\x55"), DISASSEMBLE_32BIT, "push   %ebp");
 	assert_reads(CODE("\x0f\x1f\x00"), 0, "nop    (%rax)");
+	assert_reads(CODE("\x0f\xb6\x00"), 0, "movzbl (%rax),%eax");
+	assert_reads(CODE("\x48\x63\xd5"), 0, "movslq %ebp,%rdx");
 	assert_reads(CODE("\xc3"), 0, "ret");
 	assert_reads(CODE("\x7f\x10"), 0, "jg     0x1012");
 	assert_reads(CODE("\x0f\x44\xc1"), 0, "cmove  %ecx,%eax");
