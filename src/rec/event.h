@@ -262,6 +262,7 @@ enum run_flag {
 	RUN_VERBOSE = 64,  /* In a trace, arrays were copied whole. */
 	RUN_STACKS = 128,  /* In a trace, calls have stacks. */
 	RUN_LIBRARY = 256, /* A trace of library calls; RUN_TRACE is set too. */
+	RUN_EXACT = 512,   /* Each sample is an exact count, and no estimate. */
 
 	/* These describe other tools' files, and are not stored. */
 	RUN_IMPORTED = 1 << 24,
