@@ -77,6 +77,7 @@ static const struct command_needs {
 	{ .command = "report" },
 	{ .command = "script" },
 	{ .command = "flame" },
+	{ .command = "diff" },
 	{ .command = "annotate" },
 };
 

@@ -2,6 +2,7 @@ sources += files(
   'checks_names.c',
   'checks_perf.c',
   'checks_system.c',
+  'cause_changes.c',
   'checkup.c',
   'code.c',
   'context.c',

@@ -1,5 +1,6 @@
 sources += files(
   'command.c',
+  'diff.c',
   'doctor.c',
   'flame.c',
   'annotate.c',

@@ -23,7 +23,7 @@ static struct error *choose_times(struct reading *reading)
 	return filter_set_times(&reading->args->filter, text, span);
 }
 
-static const char *usual_input(void)
+const char *reading_usual_input(void)
 {
 	return access("sonde.data", F_OK) != 0 && access("perf.data", F_OK) == 0 ? "perf.data" : "sonde.data";
 }
@@ -38,7 +38,7 @@ struct error *reading_open(struct reading *reading, struct reading_args *args)
 	if (args->header && args->json)
 		return error_usage("--header and --json exclude each other");
 	if (!args->input)
-		args->input = usual_input();
+		args->input = reading_usual_input();
 	TRY(profile_file_open(args->input, !args->no_progress, &reading->rec));
 	reading->profile = profile_of(reading->rec, &args->filter);
 	reading->profile.unfolded = args->interpreter;

@@ -17,12 +17,16 @@ struct reading_args {
 #define READING_OPTIONS(args)                                                                          \
 	{ 'i', "input", OPT_TEXT(args, reading.input), .meta = "FILE",                                 \
 	  .help = "Read FILE, or - for stdin. The default is sonde.data, or else perf.data" },         \
-	{ 'e', "event", OPT_TEXT(args, reading.event), .meta = "EVENT",                                \
-	  .help = "Only the samples of this counter" },                                                \
 	{ 'p', "pid", OPT_PIDS(args, reading.filter.pids), .meta = "PID,...",                          \
 	  .help = "Only these processes" },                                                            \
 	{ 't', "tid", OPT_PIDS(args, reading.filter.tids), .meta = "TID,...",                          \
 	  .help = "Only these threads" },                                                              \
+	CHOOSING_OPTIONS(args)
+
+/* Those that mean the same for any recording. */
+#define CHOOSING_OPTIONS(args)                                                                         \
+	{ 'e', "event", OPT_TEXT(args, reading.event), .meta = "EVENT",                                \
+	  .help = "Only the samples of this counter" },                                                \
 	{ 'c', "comms", OPT_LIST(args, reading.filter.comms), .meta = "NAME,...",                      \
 	  .help = "Only threads with these names" },                                                   \
 	{ 'd', "dsos", OPT_LIST(args, reading.filter.modules), .meta = "MODULE,...",                   \
@@ -67,6 +71,8 @@ struct reading {
 	struct output out;
 };
 
+/* sonde.data, or perf.data if only that is there. */
+const char *reading_usual_input(void);
 /* Opens the recording, and leaves the profile empty. */
 struct error *reading_open(struct reading *reading, struct reading_args *args);
 /* Once the profile is filled, picks the sections that the arguments ask for. */

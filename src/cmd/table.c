@@ -13,6 +13,7 @@ extern const struct command stack_command;
 extern const struct command stat_command;
 extern const struct command list_command;
 extern const struct command sched_command;
+extern const struct command diff_command;
 extern const struct command doctor_command;
 
 extern const struct alias perf_record_alias;
@@ -23,6 +24,7 @@ extern const struct alias perf_top_alias;
 extern const struct alias perf_stat_alias;
 extern const struct alias perf_list_alias;
 extern const struct alias perf_sched_alias;
+extern const struct alias perf_diff_alias;
 extern const struct alias perf_trace_alias;
 extern const struct alias strace_alias;
 
@@ -40,6 +42,7 @@ const struct command *const commands[] = {
 	&stat_command,
 	&list_command,
 	&sched_command,
+	&diff_command,
 	&doctor_command,
 	NULL,
 };
@@ -53,6 +56,7 @@ const struct alias *const aliases[] = {
 	&perf_stat_alias,
 	&perf_list_alias,
 	&perf_sched_alias,
+	&perf_diff_alias,
 	&perf_trace_alias,
 	&strace_alias,
 	NULL,

@@ -1,5 +1,6 @@
 sources += files(
   'chronicle.c',
+  'comparison.c',
   'deadlock.c',
   'annotation.c',
   'annotation_code.c',

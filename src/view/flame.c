@@ -1,6 +1,9 @@
 #include "view/flame.h"
 
+#include <math.h>
+
 #include "model/profile_gaps.h"
+#include "view/diff.h"
 #include "view/flame_assets.h"
 #include "view/wording.h"
 
@@ -102,7 +105,7 @@ static size_t level_top(const struct picture *p, size_t level)
 	return header_height(p) + (p->flame->inverted ? level : p->levels - 1 - level) * LEVEL_HEIGHT;
 }
 
-static void put_tooltip(const struct picture *p, const struct branch *frame)
+static void put_tooltip(const struct picture *p, const struct branch *frame, struct change change)
 {
 	struct section section = p->tree.section;
 	const char *module = text_basename(frame->function->module->path);
@@ -119,6 +122,10 @@ static void put_tooltip(const struct picture *p, const struct branch *frame)
 		fputs(frame->kind == NODE_INLINED ? ", inlined in " : ", in ", p->out);
 		put_text(p->out, module);
 	}
+	if (p->flame->comparison)
+		fprintf(p->out, ", %s from %s%s", figure_change(section, change_size(change)).text,
+			figure_weight(section, (uint64_t)change.weight[BEFORE]).text,
+			change.variance && !change_is_real(change, p->frames.count) ? " (noise)" : "");
 	fputs("</title>", p->out);
 }
 
@@ -130,17 +137,36 @@ static enum node_kind colour_of(const struct picture *p, const struct branch *fr
 	return only_waits && frame->kind < NODE_CUT ? NODE_WAITING : frame->kind;
 }
 
-/* Each frame is an <svg> of its own, which clips its label. */
-static void put_frame(const struct picture *p, const struct branch *frame, size_t level, uint64_t left)
+/* A class, and how strongly it is coloured, in percent. */
+struct paint {
+	const char *class;
+	int strength;
+};
+
+static struct paint paint_of(const struct picture *p, const struct branch *frame, struct change change)
 {
+	const char *name = frame->function->name;
+	if (!p->flame->comparison)
+		return (struct paint){ node_kind_name(colour_of(p, frame)),
+				       (int)(60 + hash_bytes(name, strlen(name)) % 40) };
+	if (!change_is_real(change, p->frames.count))
+		return (struct paint){ "same", 99 };
+	double part = fabs(change_size(change)) / MAX(change.weight[BEFORE], change.weight[AFTER]);
+	return (struct paint){ change_size(change) > 0 ? "more" : "less", 35 + (int)(64 * part) };
+}
+
+/* Each frame is an <svg> of its own, which clips its label. */
+static void put_frame(const struct picture *p, const struct branch *frame, size_t level, uint64_t left,
+		      struct change change)
+{
+	struct paint paint = paint_of(p, frame, change);
 	const char *name = frame->function->name;
 	double width = percent_of(frame->cost.weight, p->tree.total.weight);
 	fprintf(p->out, "<svg class=\"%s\" x=\"%.6f%%\" width=\"%.6f%%\" y=\"%zu\" height=\"%d\">",
-		node_kind_name(colour_of(p, frame)), percent_of(left, p->tree.total.weight), width,
-		level_top(p, level), LEVEL_HEIGHT - 1);
-	put_tooltip(p, frame);
-	fprintf(p->out, "<rect width=\"100%%\" height=\"100%%\" fill-opacity=\".%d\"/>",
-		(int)(60 + hash_bytes(name, strlen(name)) % 40));
+		paint.class, percent_of(left, p->tree.total.weight), width, level_top(p, level),
+		LEVEL_HEIGHT - 1);
+	put_tooltip(p, frame, change);
+	fprintf(p->out, "<rect width=\"100%%\" height=\"100%%\" fill-opacity=\".%d\"/>", paint.strength);
 	if (width >= LABELLED_PERCENT) {
 		fputs("<text x=\"3\" y=\"12\">", p->out);
 		put_text(p->out, name);
@@ -153,13 +179,20 @@ static void put_frames(const struct picture *p)
 {
 	const struct function all = { .name = "all", .module = &(const struct module){ .path = "" } };
 	SCOPED(memory_drop) uint64_t *next_left = xcalloc(p->levels + 1, sizeof *next_left);
+	SCOPED(memory_drop) uint32_t *paths = xcalloc(p->levels + 1, sizeof *paths);
+	struct comparison *comparison = p->flame->comparison;
+	struct change change = comparison ? comparison->total : (struct change){ 0 };
 	fprintf(p->out, "<svg id=\"frames\" x=\"1%%\" width=\"98%%\"%s%s>\n",
 		p->pruned ? " data-pruned=\"\"" : "", p->flame->inverted ? " data-inverted=\"\"" : "");
-	put_frame(p, &(struct branch){ &all, NODE_LABEL, .cost = p->tree.total }, 0, 0);
+	put_frame(p, &(struct branch){ &all, NODE_LABEL, .cost = p->tree.total }, 0, 0, change);
 	VEC_EACH(frame, &p->frames) {
 		uint64_t left = next_left[frame->depth + 1] = next_left[frame->depth];
 		next_left[frame->depth] += frame->cost.weight;
-		put_frame(p, frame, frame->depth + 1, left);
+		paths[frame->depth + 1] = paths[frame->depth];
+		if (comparison)
+			change = comparison_follow(comparison, &paths[frame->depth + 1], frame->function,
+						   frame->cost);
+		put_frame(p, frame, frame->depth + 1, left, change);
 	}
 	fputs("</svg>\n", p->out);
 }
@@ -178,17 +211,20 @@ static void put_line(FILE *out, const char *attributes, size_t line, const char 
 
 static void put_legend(const struct picture *p, size_t line)
 {
-	int x = 0;
+	SCOPED(vec_drop) text_list classes = { 0 };
+	static const char *const changes[] = { "more", "less", "same" };
+	for (size_t i = 0; p->flame->comparison && i < COUNT_OF(changes); i++)
+		VEC_PUSH(&classes, changes[i]);
+	for (enum node_kind kind = 0; !p->flame->comparison && kind < NODE_LABEL; kind++)
+		if (p->kinds & 1U << kind)
+			VEC_PUSH(&classes, node_kind_name(kind));
+
 	fprintf(p->out, "<svg id=\"legend\" x=\"1%%\" y=\"%zu\">", baseline(line) - 10);
-	for (enum node_kind kind = 0; kind < NODE_LABEL; kind++) {
-		if (!(p->kinds & 1U << kind))
-			continue;
+	for (size_t i = 0; i < classes.count; i++)
 		fprintf(p->out,
-			"<g class=\"%s\"><rect x=\"%d\" width=\"12\" height=\"12\"/>"
-			"<text x=\"%d\" y=\"10\">%s</text></g>",
-			node_kind_name(kind), x, x + 16, node_kind_name(kind));
-		x += LEGEND_STEP;
-	}
+			"<g class=\"%s\"><rect x=\"%zu\" width=\"12\" height=\"12\"/>"
+			"<text x=\"%zu\" y=\"10\">%s</text></g>",
+			classes.items[i], i * LEGEND_STEP, i * LEGEND_STEP + 16, classes.items[i]);
 	fputs("</svg>\n", p->out);
 }
 
@@ -247,7 +283,7 @@ static bool has_several_comms(const struct profile *profile, struct section sect
 bool flame_write(FILE *out, const struct flame *flame, const struct profile *profile, struct section section)
 {
 	struct tree_shape shape = { .hide_inlined = flame->hide_inlined,
-				    .comm_roots = has_several_comms(profile, section),
+				    .comm_roots = !flame->comparison && has_several_comms(profile, section),
 				    .only_matching = true };
 	struct picture p = { .out = out,
 			     .flame = flame,

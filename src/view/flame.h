@@ -1,12 +1,13 @@
 /* A flame graph as one SVG file that needs nothing else. */
 #pragma once
 
-#include "model/profile.h"
+#include "model/comparison.h"
 
 struct flame {
 	const char *title; /* Or NULL. */
 	bool inverted;     /* The innermost functions come first, and their callers hang below them. */
 	bool hide_inlined;
+	struct comparison *comparison; /* If set, frames are coloured by their change. Not with `inverted`. */
 };
 
 /* Returns false if the picture holds only the reason why it is empty. */
