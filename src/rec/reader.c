@@ -319,25 +319,6 @@ struct error *recording_follow(struct recording *rec, struct names *names, struc
 		fallocate(rec->fd, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, 0, (off_t)rec->followed);
 		TRY(replay_chunk(rec, sink));
 	}
-
-	if (rec->importer)
-		return rec->importer->replay(rec->importer,
-					     &(struct observer){ { observe }, &rec->health, sink }.sink);
-	for (uint64_t offset = FILE_HEADER_BYTES; next_chunk(rec, &offset);) {
-		for (struct event event; decoder_next(&rec->decoder, &event);) {
-			if (event.kind == EVENT_LEAVE)
-				event.stack = without_probe(event.stack);
-			/* Users subtract times, so none may run backwards. A trace keeps the times that were
-			 * shown live. */
-			if (!(rec->run.flags & RUN_TRACE))
-				event.time = MAX(event.time, rec->health.end);
-			health_observe(&rec->health, &event);
-			TRY(sink->accept(sink, &event));
-		}
-		if (rec->decoder.events.failed)
-			rec->health.damaged_bytes +=
-				rec->decoder.events.bytes.size - rec->decoder.events.at + 1;
-	}
 	return NULL;
 }
 
