@@ -76,17 +76,37 @@ void launch_remember_caller(void)
 	signal(SIGCHLD, SIG_DFL); /* While it is ignored, the kernel discards exit statuses. */
 }
 
+static void restore_limits_and_signals(void)
+{
+	for (int resource = 0; resource < RLIM_NLIMITS; resource++)
+		setrlimit(resource, &caller.limits[resource]);
+	for (int number = 1; number < NSIG; number++)
+		signal(number, sigismember(&caller.ignored, number) == 1 ? SIG_IGN : SIG_DFL);
+	sigprocmask(SIG_SETMASK, &caller.blocked, NULL);
+}
+
 static void restore_caller(void)
 {
 	if (caller.descriptors.count)
 		close_range(0, ~0U, CLOSE_RANGE_CLOEXEC);
 	VEC_EACH(fd, &caller.descriptors)
 		fcntl(*fd, F_SETFD, 0);
-	for (int resource = 0; resource < RLIM_NLIMITS; resource++)
-		setrlimit(resource, &caller.limits[resource]);
-	for (int number = 1; number < NSIG; number++)
-		signal(number, sigismember(&caller.ignored, number) == 1 ? SIG_IGN : SIG_DFL);
-	sigprocmask(SIG_SETMASK, &caller.blocked, NULL);
+	restore_limits_and_signals();
+}
+
+void launch_become_caller(const int *kept, size_t kept_count)
+{
+	SCOPED(vec_drop) pid_list open_now = { 0 };
+	folder_numbers(&open_now, "/proc/self/fd");
+	VEC_EACH(fd, &open_now) {
+		bool stays = fcntl(*fd, F_GETFD) == 0;
+		for (size_t i = 0; i < kept_count; i++)
+			stays |= *fd && *fd == kept[i];
+		if (!stays)
+			close(*fd);
+	}
+	if (caller.known)
+		restore_limits_and_signals();
 }
 
 static void send_code(int channel, int code)

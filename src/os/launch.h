@@ -24,6 +24,10 @@ struct launch_spec {
  * that commands get those and not sonde's. main calls it first. */
 void launch_remember_caller(void);
 
+/* For sonde to run a program in its own process: puts the caller's state back, and closes every descriptor
+ * that an exec would, but those in `kept`. */
+void launch_become_caller(const int *kept, size_t kept_count);
+
 /* Finds the program and forks. The child does not run it until released, and ends if sonde does first.
  * Call this before sonde has other threads. */
 struct error *launch_prepare(const struct launch_spec *spec, struct launch **out);

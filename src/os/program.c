@@ -80,14 +80,20 @@ struct error *program_find(const char *name, char **path)
 	return NULL;
 }
 
+bool program_is_plain_text(const char *path)
+{
+	struct head head = head_of(path);
+	return strlen(head.text) == head.size && !head_starts(&head, "#!") &&
+	       !has_marked_interpreter_line(&head);
+}
+
 int program_exec(const char *path, char *const *argv)
 {
 	execv(path, argv);
 	if (errno != ENOEXEC)
 		return errno;
 	/* execvp hands a file that has no #! line to the shell, which suits only text. */
-	struct head head = head_of(path);
-	if (strlen(head.text) < head.size || head_starts(&head, "#!") || has_marked_interpreter_line(&head))
+	if (!program_is_plain_text(path))
 		return ENOEXEC;
 	execvp(path, argv);
 	return errno;

@@ -39,6 +39,7 @@ static _Atomic(struct guard *) guards;
 static struct guard *spares;
 static pthread_mutex_t guards_lock = PTHREAD_MUTEX_INITIALIZER;
 static struct sigaction earlier_action;
+static bool bus_errors_left;
 
 static bool fill_with_zeros(struct guard *guard, const void *address)
 {
@@ -53,12 +54,24 @@ static bool fill_with_zeros(struct guard *guard, const void *address)
 		    MAP_FIXED | MAP_PRIVATE | MAP_ANONYMOUS, -1, 0) != MAP_FAILED;
 }
 
+bool file_fill_cut(const void *address)
+{
+	for (struct guard *guard = guards; guard; guard = guard->next)
+		if (fill_with_zeros(guard, address))
+			return true;
+	return false;
+}
+
+void file_leave_bus_errors(void)
+{
+	bus_errors_left = true;
+}
+
 static void on_bus_error(int number, siginfo_t *info, void *context)
 {
 	(void)context;
-	for (struct guard *guard = guards; guard && info->si_code == BUS_ADRERR; guard = guard->next)
-		if (fill_with_zeros(guard, info->si_addr))
-			return;
+	if (info->si_code == BUS_ADRERR && file_fill_cut(info->si_addr))
+		return;
 	sigaction(number, &earlier_action, NULL);
 	raise(number);
 }
@@ -66,7 +79,8 @@ static void on_bus_error(int number, siginfo_t *info, void *context)
 static void catch_bus_errors(void)
 {
 	struct sigaction action = { .sa_sigaction = on_bus_error, .sa_flags = SA_SIGINFO }, current;
-	if (sigaction(SIGBUS, &action, &current) == 0 && current.sa_sigaction != on_bus_error)
+	if (!bus_errors_left && sigaction(SIGBUS, &action, &current) == 0 &&
+	    current.sa_sigaction != on_bus_error)
 		earlier_action = current;
 }
 

@@ -17,3 +17,8 @@ struct guard *guard_new(struct bytes mapping);
 void guard_drop(struct guard **guard);
 /* Whether the file was cut short or rewritten since. */
 bool guard_changed(const struct guard *guard);
+
+/* For a caller with its own handler of SIGBUS. That handler calls the second, which tells whether the address
+ * lay in a file that was cut short, and can be read now. */
+void file_leave_bus_errors(void);
+bool file_fill_cut(const void *address);

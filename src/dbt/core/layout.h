@@ -1,0 +1,18 @@
+/* Offsets from GS, for switch.S. core.h checks them against the structs. */
+#pragma once
+
+#define THREAD_REGS 0
+#define THREAD_PC 128
+#define THREAD_FLAGS 136
+#define THREAD_VECTORS 144
+#define THREAD_SELF 312
+#define THREAD_CODE 320
+#define THREAD_HOST_SP 328
+#define THREAD_EXIT 336
+#define THREAD_ATTENTION 340
+#define THREAD_GONE 344
+
+#define DBT_TOOL_AREA 8192
+
+/* A result that the kernel never returns: the call must be made again, after a signal's handler. */
+#define CALL_RESTART (-512)
