@@ -2,12 +2,17 @@
 
 #include <string.h>
 
-static void *checked(void *memory)
+void out_of_memory(void)
 {
-	if (memory)
-		return memory;
 	fputs("sonde: out of memory\n", stderr);
 	_exit(1);
+}
+
+static void *checked(void *memory)
+{
+	if (!memory)
+		out_of_memory();
+	return memory;
 }
 
 void *xcalloc(size_t count, size_t size)

@@ -8,6 +8,7 @@
 
 #define NEW(type) ((type *)xcalloc(1, sizeof(type)))
 
+_Noreturn void out_of_memory(void);
 void *xcalloc(size_t count, size_t size) __attribute__((returns_nonnull));
 void *xreallocarray(void *old, size_t count, size_t size) __attribute__((returns_nonnull));
 char *xstrdup(const char *text) __attribute__((returns_nonnull));

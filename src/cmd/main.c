@@ -12,6 +12,20 @@ static bool is(const char *word, const char *wanted)
 	return word && strcmp(word, wanted) == 0;
 }
 
+/* A verb that is a flag may stand anywhere among the flags. Moves it to the front. */
+static bool has_verb(char **words, const char *verb)
+{
+	size_t at = 0;
+	while (*verb == '-' && words[at] && *words[at] == '-' && !is(words[at], "--") && !is(words[at], verb))
+		at++;
+	if (!is(words[at], verb))
+		return false;
+	char *found = words[at];
+	memmove(words + 1, words, at * sizeof *words);
+	words[0] = found;
+	return true;
+}
+
 static struct error *run_alias(char **words, int *wait_status)
 {
 	SCOPED(buffer_free) struct buffer verbs = { 0 };
@@ -19,7 +33,7 @@ static struct error *run_alias(char **words, int *wait_status)
 		const struct alias *alias = *at;
 		if (!is(words[0], alias->tool))
 			continue;
-		if (!alias->verb || is(words[1], alias->verb))
+		if (!alias->verb || has_verb(words + 1, alias->verb))
 			return command_run(alias->command, alias, words + (alias->verb ? 2 : 1), wait_status);
 		buffer_printf(&verbs, "%s%s", verbs.size ? ", " : "", alias->verb);
 	}

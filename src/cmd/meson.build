@@ -1,4 +1,5 @@
 sources += files(
+  'callgraph.c',
   'command.c',
   'diff.c',
   'doctor.c',
@@ -25,6 +26,7 @@ sources += files(
   'trace_plan.c',
   'trace_qualify.c',
   'tracing.c',
+  'translating.c',
   'watching.c',
   'why.c',
 )

@@ -14,6 +14,7 @@ extern const struct command stat_command;
 extern const struct command list_command;
 extern const struct command sched_command;
 extern const struct command diff_command;
+extern const struct command callgraph_command;
 extern const struct command doctor_command;
 
 extern const struct alias perf_record_alias;
@@ -27,6 +28,7 @@ extern const struct alias perf_sched_alias;
 extern const struct alias perf_diff_alias;
 extern const struct alias perf_trace_alias;
 extern const struct alias strace_alias;
+extern const struct alias callgrind_alias;
 
 // clang-format off
 const struct command *const commands[] = {
@@ -43,6 +45,7 @@ const struct command *const commands[] = {
 	&list_command,
 	&sched_command,
 	&diff_command,
+	&callgraph_command,
 	&doctor_command,
 	NULL,
 };
@@ -59,5 +62,6 @@ const struct alias *const aliases[] = {
 	&perf_diff_alias,
 	&perf_trace_alias,
 	&strace_alias,
+	&callgrind_alias,
 	NULL,
 };

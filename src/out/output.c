@@ -13,23 +13,28 @@ static struct error *cannot_open(const char *path)
 	return error_hint(error_errno(errno, "cannot write %s", path), "choose another place with -o FILE");
 }
 
+struct output output_like(FILE *file, int fd)
+{
+	struct winsize window = { 0 };
+	bool terminal = ioctl(fd, TIOCGWINSZ, &window) == 0;
+	const char *no_color = getenv("NO_COLOR"), *term = getenv("TERM");
+	return (struct output){
+		.file = file,
+		.name = "the output",
+		.fancy = terminal && !(no_color && *no_color) && term && strcmp(term, "dumb") != 0,
+		.columns = window.ws_col ? window.ws_col : 100,
+	};
+}
+
 static struct error *open_as(struct output *out, const char *path, FILE *standard, const char *mode)
 {
 	bool owned = path && strcmp(path, "-") != 0;
 	FILE *file = owned ? fopen(path, mode) : path ? stdout : standard;
 	if (!file)
 		return cannot_open(path);
-
-	struct winsize window = { 0 };
-	bool terminal = ioctl(fileno(file), TIOCGWINSZ, &window) == 0;
-	const char *no_color = getenv("NO_COLOR"), *term = getenv("TERM");
-	*out = (struct output){
-		.file = file,
-		.name = owned ? path : "the output",
-		.owned = owned,
-		.fancy = terminal && !(no_color && *no_color) && term && strcmp(term, "dumb") != 0,
-		.columns = window.ws_col ? window.ws_col : 100,
-	};
+	*out = output_like(file, fileno(file));
+	out->name = owned ? path : out->name;
+	out->owned = owned;
 	return NULL;
 }
 

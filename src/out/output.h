@@ -24,6 +24,8 @@ enum style {
 /* A NULL `path` means `standard`, and "-" means stdout. */
 struct error *output_open(struct output *out, const char *path, FILE *standard);
 struct error *output_append(struct output *out, const char *path, FILE *standard);
+/* For text that is gathered in `file`, and will go to `fd`. */
+struct output output_like(FILE *file, int fd);
 /* Finds out before a long job that `path` can be written, and leaves its contents alone. Keep `fd` open until
  * output_open, or a FIFO's reader would leave. */
 struct error *output_reserve(const char *path, int *fd);

@@ -99,23 +99,23 @@ static const char *function_name(struct dwarf_index *index, const struct unit *u
 	return *known;
 }
 
-static const char *whole_path(struct dwarf_index *index, struct unit *unit, const char *path)
+static const char *whole_path(struct dwarf_index *index, Dwarf_Die *root, const char *path)
 {
 	Dwarf_Attribute found;
-	const char *folder = dwarf_formstring(dwarf_attr(&unit->root, DW_AT_comp_dir, &found));
+	const char *folder = dwarf_formstring(dwarf_attr(root, DW_AT_comp_dir, &found));
 	if (!path || *path == '/' || !folder || *folder != '/')
 		return path;
 	SCOPED(memory_drop) char *whole = xasprintf("%s/%s", folder, path);
 	return strpool_intern(&index->texts, whole);
 }
 
-static struct site_name place_of_code(struct dwarf_index *index, struct unit *unit, struct link_addr addr)
+static struct site_name place_of_code(struct dwarf_index *index, Dwarf_Die *root, struct link_addr addr)
 {
-	Dwarf_Line *line = dwarf_getsrc_die(&unit->root, addr.value);
+	Dwarf_Line *line = dwarf_getsrc_die(root, addr.value);
 	int number = 0;
 	if (!line || dwarf_lineno(line, &number) != 0)
 		return (struct site_name){ 0 };
-	return (struct site_name){ .file = whole_path(index, unit, dwarf_linesrc(line, NULL, NULL)),
+	return (struct site_name){ .file = whole_path(index, root, dwarf_linesrc(line, NULL, NULL)),
 				   .line = MAX(number, 0) };
 }
 
@@ -125,7 +125,7 @@ static struct site_name place_of_call(struct dwarf_index *index, struct unit *un
 	if (!dwarf_hasattr(call, DW_AT_call_file) || dwarf_getsrcfiles(&unit->root, &files, NULL) != 0)
 		return (struct site_name){ 0 };
 	const char *path = dwarf_filesrc(files, die_number(call, DW_AT_call_file), NULL, NULL);
-	return (struct site_name){ .file = whole_path(index, unit, path),
+	return (struct site_name){ .file = whole_path(index, &unit->root, path),
 				   .line = die_number(call, DW_AT_call_line) };
 }
 
@@ -136,7 +136,7 @@ static void describe(struct dwarf_index *index, struct unit *unit, struct link_a
 {
 	struct site_name *name = out->names;
 	const char *known = name->function;
-	*name = place_of_code(index, unit, addr);
+	*name = place_of_code(index, &unit->root, addr);
 	struct scope *scope = unit_scope_at(unit, addr.value);
 	for (; scope && scope->host; scope = &unit->scopes.items[scope->host - 1]) {
 		name->function = function_name(index, unit, scope);
@@ -163,6 +163,13 @@ struct error *dwarf_index_find(struct dwarf_index *index, struct link_addr addr,
 	}
 	describe(index, slot->unit, addr, out);
 	return err;
+}
+
+struct site_name dwarf_index_line(struct dwarf_index *index, struct link_addr addr)
+{
+	const struct span *span = spans_find(&index->spans, addr.value);
+	return span ? place_of_code(index, &index->units.items[span->value].root, addr)
+		    : (struct site_name){ 0 };
 }
 
 size_t dwarf_index_memory(const struct dwarf_index *index)

@@ -16,3 +16,5 @@ void dwarf_index_drop(struct dwarf_index **owner);
 struct error *dwarf_index_find(struct dwarf_index *index, struct link_addr addr, struct site_names *out);
 /* An estimate, in bytes. */
 size_t dwarf_index_memory(const struct dwarf_index *index);
+/* The innermost file and line alone, which takes no reading of the unit's entries. */
+struct site_name dwarf_index_line(struct dwarf_index *index, struct link_addr addr);

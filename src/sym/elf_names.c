@@ -29,7 +29,7 @@ struct elf_names {
 	unsigned lookups;
 	char *function; /* The last answer. */
 
-	bool indexed;
+	bool indexed, dwarf_tried;
 	struct symbol_index symbols;
 	struct extents extents;
 	struct dwarf_index *dwarf; /* Or NULL. */
@@ -80,7 +80,7 @@ static void release_pages(const struct elf_names *names)
 
 static void build_indexes(struct elf_names *names)
 {
-	const struct image *own = names->binary->image, *dwarf = image_with_dwarf(names);
+	const struct image *own = names->binary->image;
 	const struct image *separate = names->companions[DEBUG_FILE],
 			   *packed = names->companions[PACKED_SYMBOLS];
 	if (!(separate && symbol_index_add(&names->symbols, separate, SHT_SYMTAB)))
@@ -90,13 +90,23 @@ static void build_indexes(struct elf_names *names)
 	symbol_index_add(&names->symbols, own, SHT_DYNSYM);
 	spans_index(&names->symbols.spans);
 	names->extents = extents_of(own);
+	names->indexed = true;
+	release_pages(names);
+}
+
+static bool open_dwarf(struct elf_names *names)
+{
+	if (names->dwarf_tried)
+		return names->dwarf;
+	names->dwarf_tried = true;
+	const struct image *dwarf = image_with_dwarf(names);
 	if (dwarf)
 		tell_damage(names,
 			    dwarf_index_open(dwarf, names->companions[SHARED_DEBUG_FILE], &names->dwarf));
 	if (!names->dwarf)
-		names->go = go_names_of(own);
-	names->indexed = true;
+		names->go = go_names_of(names->binary->image);
 	release_pages(names);
+	return names->dwarf;
 }
 
 /* A label has no size. It names the function that it starts or, where no function is known and no symbol
@@ -152,16 +162,67 @@ static void find_native(struct elf_names *names, struct link_addr addr, struct s
 		tell_damage(names, dwarf_index_find(names->dwarf, addr, out));
 }
 
+static bool prepare(struct elf_names *names, struct file_off off, struct link_addr *addr)
+{
+	if (!image_link_addr(names->binary->image, off, addr) || (!names->indexed && files_changed(names)))
+		return false;
+	if (!names->indexed)
+		build_indexes(names);
+	return true;
+}
+
+bool elf_names_extent(struct elf_names *names, struct file_off off, struct code_extent *out)
+{
+	struct link_addr addr;
+	struct symbol symbol;
+	struct span function;
+	if (!prepare(names, off, &addr))
+		return false;
+	*out = (struct code_extent){ .is_stub = plt_extent(names->binary->image, addr, &symbol) };
+	if (out->is_stub || symbol_index_find(&names->symbols, addr, &symbol)) {
+		out->is_cold = strstr(symbol.name, ".cold") != NULL;
+	} else if (find_label(names, addr, &symbol)) {
+		const struct span *next = spans_before(&names->symbols.spans, addr.value) + 1;
+		uint64_t end = symbol.section->header.sh_addr + symbol.section->header.sh_size;
+		symbol.size = (next <= VEC_LAST(&names->symbols.spans) ? MIN(next->start, end) : end) -
+			      symbol.start;
+	} else if (extents_find(&names->extents, addr, &function)) {
+		symbol = (struct symbol){ .start = function.start, .size = function.size };
+	} else {
+		return false;
+	}
+	out->start = off.value - (addr.value - symbol.start);
+	out->size = symbol.size;
+	return true;
+}
+
+char *elf_names_function(struct elf_names *names, struct file_off off)
+{
+	struct link_addr addr, start;
+	return prepare(names, off, &addr) && !files_changed(names) ? find_function(names, addr, &start)
+								   : NULL;
+}
+
+struct site_name elf_names_line(struct elf_names *names, struct file_off off)
+{
+	struct link_addr addr;
+	struct site_name name = { 0 };
+	if (!names->dwarf_tried && files_changed(names))
+		return name;
+	if (open_dwarf(names) && image_link_addr(names->binary->image, off, &addr))
+		name = dwarf_index_line(names->dwarf, addr);
+	return name;
+}
+
 void elf_names_find(struct elf_names *names, struct file_off off, struct site_names *out)
 {
 	struct link_addr addr;
-	if (!image_link_addr(names->binary->image, off, &addr) || files_changed(names))
+	if (files_changed(names) || !prepare(names, off, &addr))
 		return;
-	if (!names->indexed)
-		build_indexes(names);
 	if (++names->lookups % LOOKUPS_BETWEEN_RELEASES == 0)
 		release_pages(names);
 
+	open_dwarf(names);
 	if (!go_names_find(&names->go, addr, out))
 		find_native(names, addr, out);
 	if (files_changed(names))
@@ -181,7 +242,7 @@ static void free_indexes(struct elf_names *names)
 	symbol_index_free(&names->symbols);
 	extents_free(&names->extents);
 	dwarf_index_drop(&names->dwarf);
-	names->indexed = false;
+	names->indexed = names->dwarf_tried = false;
 }
 
 void elf_names_shrink(struct elf_names *names)

@@ -82,15 +82,27 @@ static const char *target_of(const struct image *image, const struct symbol_inde
 	return addend.value && symbol_index_find(functions, addend, &resolver) ? resolver.name : name;
 }
 
-bool plt_find(const struct image *image, const struct symbol_index *functions, struct link_addr addr,
-	      struct symbol *out)
+bool plt_extent(const struct image *image, struct link_addr addr, struct symbol *out)
 {
 	const struct section *section = stub_section(image, addr);
 	if (!section)
 		return false;
 	size_t size = stub_size(section), offset = (addr.value - section->header.sh_addr) / size * size;
-	struct bytes stub = { section->bytes.data + offset, MIN(size, section->bytes.size - offset) };
-	uint64_t start = section->header.sh_addr + offset, slot = slot_of(image, stub, start);
+	*out = (struct symbol){ .name = "",
+				.start = section->header.sh_addr + offset,
+				.size = MIN(size, section->bytes.size - offset),
+				.section = section };
+	return true;
+}
+
+bool plt_find(const struct image *image, const struct symbol_index *functions, struct link_addr addr,
+	      struct symbol *out)
+{
+	if (!plt_extent(image, addr, out))
+		return false;
+	struct bytes stub = { out->section->bytes.data + (out->start - out->section->header.sh_addr),
+			      out->size };
+	uint64_t start = out->start, slot = slot_of(image, stub, start);
 	*out = (struct symbol){ .name = slot ? target_of(image, functions, slot) : "", .start = start };
 	return *out->name;
 }

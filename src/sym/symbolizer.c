@@ -139,19 +139,48 @@ static void account(struct symbolizer *symbolizer, struct module_state *state, s
 		shrink_idle_modules(symbolizer, state->used_at);
 }
 
-static void name_file_site(struct symbolizer *symbolizer, const struct binary *binary, struct site site,
-			   struct site_names *out)
+/* NULL unless the module is a file that could be opened. */
+static struct elf_names *names_of(struct symbolizer *symbolizer, const struct module *module)
 {
+	const struct binary *binary = CONTAINER_OF(module, const struct binary, module);
+	if (module->kind != MODULE_FILE)
+		return NULL;
 	if (binary->caveat)
 		warnings_add(&symbolizer->warnings, "%s", binary->caveat);
 	if (!binary->image)
-		return;
-	struct module_state *state = state_of(symbolizer, site.module);
+		return NULL;
+	struct module_state *state = state_of(symbolizer, module);
 	if (!state->elf)
 		state->elf = elf_names_new(binary, &symbolizer->servers, &symbolizer->warnings);
-	elf_names_find(state->elf, (struct file_off){ site.address }, out);
+	return state->elf;
+}
+
+static void name_file_site(struct symbolizer *symbolizer, struct site site, struct site_names *out)
+{
+	struct elf_names *names = names_of(symbolizer, site.module);
+	if (!names)
+		return;
+	elf_names_find(names, (struct file_off){ site.address }, out);
 	site_cache_put(&symbolizer->cache, site, out);
-	account(symbolizer, state, elf_names_memory(state->elf));
+	account(symbolizer, state_of(symbolizer, site.module), elf_names_memory(names));
+}
+
+bool symbolizer_extent(struct symbolizer *symbolizer, struct site site, struct code_extent *out)
+{
+	struct elf_names *names = names_of(symbolizer, site.module);
+	return names && elf_names_extent(names, (struct file_off){ site.address }, out);
+}
+
+char *symbolizer_function_name(struct symbolizer *symbolizer, struct site site)
+{
+	struct elf_names *names = names_of(symbolizer, site.module);
+	return names ? elf_names_function(names, (struct file_off){ site.address }) : NULL;
+}
+
+struct site_name symbolizer_line(struct symbolizer *symbolizer, struct site site)
+{
+	struct elf_names *names = names_of(symbolizer, site.module);
+	return names ? elf_names_line(names, (struct file_off){ site.address }) : (struct site_name){ 0 };
 }
 
 /* Never cached: the address may hold other code by the next chunk. */
@@ -182,7 +211,7 @@ static void name_site(struct namer *namer, struct site site, struct site_names *
 	*out = (struct site_names){ .count = 1 };
 	switch (site.module->kind) {
 	case MODULE_FILE:
-		return name_file_site(symbolizer, binary, site, out);
+		return name_file_site(symbolizer, site, out);
 	case MODULE_KERNEL:
 		return name_kernel_site(symbolizer, site, out);
 	case MODULE_JIT:

@@ -29,6 +29,22 @@ struct symbolizer *symbolizer_new(void);
 void symbolizer_drop(struct symbolizer **owner);
 /* Its `name` and `next_warning` are the way to use it. */
 struct namer *symbolizer_namer(struct symbolizer *symbolizer);
+
+/* A symbol, or what the unwind data gives in place of one. */
+struct code_extent {
+	uint64_t start, size; /* As in `struct site`. */
+	bool is_stub;         /* Of the procedure linkage table. */
+	bool is_cold;         /* A part that the compiler has moved out of its function. */
+};
+
+/* For sites in a MODULE_FILE, these give a part each of what `name` does, and read no more than that needs.
+ */
+bool symbolizer_extent(struct symbolizer *symbolizer, struct site site, struct code_extent *out);
+/* NULL if no symbol covers it. The caller frees it. */
+char *symbolizer_function_name(struct symbolizer *symbolizer, struct site site);
+/* The innermost file, valid until the next call, and line; no function. */
+struct site_name symbolizer_line(struct symbolizer *symbolizer, struct site site);
+
 /* Starts to read the kernel's symbols in the background, which takes the kernel some 50 ms. Call it before
  * any naming, if kernel sites are to come. */
 void symbolizer_prepare_kernel(struct symbolizer *symbolizer);

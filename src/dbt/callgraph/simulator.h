@@ -1,0 +1,141 @@
+/* Models of the caches, the TLBs and the branch predictor, for one thread. They are simple and the same on
+ * every machine: least-recently-used sets that allocate on writes, and no prefetching. */
+#pragma once
+
+#include <stdint.h>
+
+#include "base/error.h"
+
+/* In callgrind's order. */
+enum count {
+	COUNT_INSTRUCTIONS,
+	COUNT_READS,
+	COUNT_WRITES,
+	COUNT_FETCH_MISSES,
+	COUNT_READ_MISSES,
+	COUNT_WRITE_MISSES,
+	COUNT_LAST_FETCH_MISSES,
+	COUNT_LAST_READ_MISSES,
+	COUNT_LAST_WRITE_MISSES,
+	COUNT_BRANCHES,
+	COUNT_BRANCH_MISSES,
+	COUNT_INDIRECTS,
+	COUNT_INDIRECT_MISSES,
+	COUNT_FETCH_TLB_MISSES,
+	COUNT_READ_TLB_MISSES,
+	COUNT_WRITE_TLB_MISSES,
+	COUNT_KINDS
+};
+
+/* COUNT_INSTRUCTIONS plus one of these counts it; likewise from each level's count of misses on fetches. */
+enum access {
+	ACCESS_FETCH,
+	ACCESS_READ,
+	ACCESS_WRITE
+};
+
+struct geometry {
+	uint32_t size, ways, line;
+};
+
+struct simulation {
+	bool caches, tlbs, branches;
+	struct geometry first_code, first_data, last;
+};
+
+#define FIRST_LEVEL_PRESET "32768,8,64"
+#define LAST_LEVEL_PRESET "8388608,16,64"
+
+enum {
+	TLB_PAGE = 4096,
+	TLB_ENTRIES = 1024,
+	TLB_WAYS = 8,
+	PREDICTOR_SLOTS = 1 << 14,
+	HISTORY_BITS = 7,
+	TARGET_SLOTS = 1 << 9,
+};
+
+struct cache_model {
+	uint64_t *lines; /* By set, the latest first; each its number plus one. */
+	uint64_t set_mask;
+	uint32_t ways, line_bits;
+};
+
+struct simulator {
+	struct cache_model first[2], tlb[2], last; /* For code, then for data. */
+	uint32_t history;
+	uint8_t *confidence;
+	uint64_t *targets;
+};
+
+/* From "SIZE,WAYS,LINE", in bytes. */
+struct error *geometry_parse(const char *text, struct geometry *out);
+void simulator_init(struct simulator *simulator, const struct simulation *simulation);
+void simulator_free(struct simulator *simulator);
+
+static inline bool simulation_is_on(const struct simulation *simulation)
+{
+	return simulation->caches || simulation->tlbs || simulation->branches;
+}
+
+bool simulation_has(const struct simulation *simulation, enum count count);
+/* callgrind's name for it: "D1mr". */
+const char *count_name(enum count count);
+
+#define COUNT_BIT(count) (1U << (count))
+
+/* A sum of counts, under the name of the hardware event that it stands for. */
+struct measure_desc {
+	const char *name;
+	uint32_t counts, out_of; /* COUNT_BITs */
+	bool headline;           /* Summaries and recordings have it. */
+};
+
+/* Instructions come first, and a NULL name last. */
+extern const struct measure_desc measures[];
+
+bool measure_is_known(const struct measure_desc *measure, const struct simulation *simulation);
+uint64_t counts_sum(const uint64_t *costs, uint32_t counts);
+
+static inline void costs_add(uint64_t *sum, const uint64_t *costs, unsigned width)
+{
+	for (unsigned i = 0; i < width; i++)
+		sum[i] += costs[i];
+}
+
+bool cache_model_search(const struct cache_model *cache, uint64_t *set, uint64_t line);
+
+static inline bool line_misses(const struct cache_model *cache, uint64_t line)
+{
+	uint64_t *set = cache->lines + (line & cache->set_mask) * cache->ways;
+	return *set != line + 1 && !cache_model_search(cache, set, line + 1);
+}
+
+/* An access that spans two lines misses at most once. */
+static inline bool cache_model_misses(const struct cache_model *cache, uint64_t address, unsigned size)
+{
+	uint64_t first = address >> cache->line_bits, last = (address + size - 1) >> cache->line_bits;
+	bool missed = line_misses(cache, first);
+	return __builtin_expect(last != first, false) ? line_misses(cache, last) || missed : missed;
+}
+
+/* Counters of two bits, chosen by the address and the latest outcomes. */
+static inline bool branch_is_missed(struct simulator *simulator, uint64_t pc, bool taken)
+{
+	uint8_t *confidence =
+		&simulator->confidence[(pc << HISTORY_BITS ^ pc >> HISTORY_BITS ^ simulator->history) %
+				       PREDICTOR_SLOTS];
+	bool missed = *confidence >> 1 != taken;
+	*confidence += taken ? *confidence < 3 : -(*confidence > 0);
+	simulator->history = (simulator->history << 1 | taken) % (1 << HISTORY_BITS);
+	return missed;
+}
+
+/* An indirect jump or call is expected to go where it went last. */
+static inline bool target_is_missed(struct simulator *simulator, uint64_t pc, uint64_t target)
+{
+	uint64_t *latest = &simulator->targets[pc % TARGET_SLOTS];
+	bool missed = *latest != target;
+	*latest = target;
+	return missed;
+}

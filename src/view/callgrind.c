@@ -1,0 +1,287 @@
+/* The callgrind format, version 1, and the summary that callgrind ends with. */
+#include <inttypes.h>
+
+#include "model/profile.h"
+#include "out/text.h"
+#include "view/callgraph.h"
+
+#define UNKNOWN "???"
+
+/* A name is written once, and then by its number. */
+struct name_numbers {
+	struct map objects, files, functions;
+};
+
+struct profile_writer {
+	FILE *out;
+	const struct callgraph_view *view;
+	struct name_numbers numbers;
+	enum count events[COUNT_KINDS];
+	size_t event_count;
+	const char *file; /* That the lines being written are in. */
+};
+
+/* Tells whether the name has to follow. */
+static bool put_number(FILE *out, const char *key, struct map *numbers, uintptr_t identity)
+{
+	bool fresh;
+	uint32_t *number = map_put(numbers, &identity, &fresh);
+	if (fresh)
+		*number = numbers->count;
+	fprintf(out, "%s=(%u)%c", key, *number, fresh ? ' ' : '\n');
+	return fresh;
+}
+
+static void put_name(FILE *out, const char *key, struct map *numbers, const char *name)
+{
+	if (!put_number(out, key, numbers, (uintptr_t)name))
+		return;
+	text_put(out, name ? name : UNKNOWN);
+	fputc('\n', out);
+}
+
+/* As in callgrind, nested activations are a function of their own, so that readers count recursion once. */
+static void put_function(struct profile_writer *w, const char *key, const struct routine *routine,
+			 bool nested)
+{
+	if (!put_number(w->out, key, &w->numbers.functions, (uintptr_t)routine + nested))
+		return;
+	text_put(w->out, routine->name);
+	fputs(nested ? "'2\n" : "\n", w->out);
+}
+
+static void put_decimal(FILE *out, uint64_t number)
+{
+	if (number >= 10)
+		put_decimal(out, number / 10);
+	putc_unlocked((int)('0' + number % 10), out);
+}
+
+static void put_position(const struct profile_writer *w, const struct module *module, uint64_t address,
+			 uint32_t line)
+{
+	const struct image *image = CONTAINER_OF(module, const struct binary, module)->image;
+	struct link_addr linked = { address };
+	if (w->view->by_instruction && image)
+		image_link_addr(image, (struct file_off){ address }, &linked);
+	if (w->view->by_instruction)
+		fprintf(w->out, "0x%" PRIx64 " ", linked.value);
+	put_decimal(w->out, line);
+}
+
+static void put_costs(const struct profile_writer *w, const uint64_t *costs, bool all)
+{
+	size_t count = w->event_count;
+	while (!all && count > 1 && !costs[w->events[count - 1]])
+		count--;
+	for (size_t i = 0; i < count; i++) {
+		putc_unlocked(' ', w->out);
+		put_decimal(w->out, costs[w->events[i]]);
+	}
+	putc_unlocked('\n', w->out);
+}
+
+static void begin_function(struct profile_writer *w, const struct spot *spot)
+{
+	fputc('\n', w->out);
+	put_name(w->out, "ob", &w->numbers.objects, spot->routine->module->path);
+	put_name(w->out, "fl", &w->numbers.files, w->file = routine_source(spot->routine).file);
+	put_function(w, "fn", spot->routine, spot->nested);
+}
+
+/* Readers take the cost of no calls for the caller's own, so one that began before the counts did is one. */
+static void put_call(struct profile_writer *w, const struct listing_row *row)
+{
+	const struct routine *callee = row->arc->to;
+	struct source_line source = routine_source(callee);
+	put_name(w->out, "cob", &w->numbers.objects, callee->module->path);
+	put_name(w->out, "cfi", &w->numbers.files, source.file);
+	put_function(w, "cfn", callee, row->arc->to_nested);
+	fprintf(w->out, "calls=%" PRIu64 " ", MAX(row->calls, 1));
+	put_position(w, callee->module, callee->entry, source.line);
+	fputc('\n', w->out);
+}
+
+static bool same_function(const struct spot *a, const struct spot *b)
+{
+	return a->routine == b->routine && a->nested == b->nested;
+}
+
+static bool shares_line(const struct profile_writer *w, const struct listing_row *a,
+			const struct listing_row *b)
+{
+	return !a->arc && !b->arc && same_function(a->spot, b->spot) && a->source.file == b->source.file &&
+	       a->source.line == b->source.line &&
+	       (!w->view->by_instruction || a->spot->address == b->spot->address);
+}
+
+static void put_rows(struct profile_writer *w, const struct listing *listing)
+{
+	uint64_t costs[COUNT_KINDS] = { 0 };
+	VEC_EACH(row, &listing->rows) {
+		if (row == listing->rows.items || !same_function(row[-1].spot, row->spot))
+			begin_function(w, row->spot);
+		costs_add(costs, row->costs, listing->tally->width);
+		if (row != VEC_LAST(&listing->rows) && shares_line(w, row, row + 1))
+			continue;
+		if (row->source.file != w->file) {
+			w->file = row->source.file;
+			put_name(w->out, w->file == routine_source(row->spot->routine).file ? "fe" : "fi",
+				 &w->numbers.files, w->file);
+		}
+		if (row->arc)
+			put_call(w, row);
+		put_position(w, row->spot->routine->module, row->spot->address, row->source.line);
+		put_costs(w, costs, false);
+		memset(costs, 0, listing->tally->width * sizeof *costs);
+	}
+}
+
+static void put_geometry(FILE *out, const char *name, const struct simulation *simulation,
+			 struct geometry geometry)
+{
+	fprintf(out, "desc: %s cache: ", name);
+	if (simulation->caches)
+		fprintf(out, "%u B, %u B, %u-way associative", geometry.size, geometry.line, geometry.ways);
+	fputc('\n', out);
+}
+
+static void put_events(const struct profile_writer *w)
+{
+	for (size_t i = 0; i < w->event_count; i++)
+		fprintf(w->out, " %s", count_name(w->events[i]));
+	fputc('\n', w->out);
+}
+
+static void put_header(const struct profile_writer *w, const struct tally *tally)
+{
+	FILE *out = w->out;
+	const struct simulation *simulation = w->view->simulation;
+	fprintf(out,
+		"# callgrind format\nversion: 1\ncreator: sonde-" SONDE_VERSION "\npid: %d\ncmd: ", getpid());
+	for (char *const *word = dbt_origin()->argv; *word; word++) {
+		fputc(' ', out);
+		text_put(out, *word);
+	}
+	fprintf(out, "\npart: %u\n", w->view->part);
+	if (tally->thread)
+		fprintf(out, "thread: %u\n", tally->thread);
+	fputc('\n', out);
+	put_geometry(out, "I1", simulation, simulation->first_code);
+	put_geometry(out, "D1", simulation, simulation->first_data);
+	put_geometry(out, "LL", simulation, simulation->last);
+	fputs("\ndesc: Trigger: ", out);
+	text_put(out, w->view->trigger);
+	fprintf(out, "\n\npositions: %sline\nevents:", w->view->by_instruction ? "instr " : "");
+	put_events(w);
+	fputs("summary:", out);
+	put_costs(w, tally->totals, true);
+}
+
+static struct profile_writer writer_of(FILE *out, const struct callgraph_view *view)
+{
+	struct map numbers = MAP_OF(uintptr_t, uint32_t);
+	struct profile_writer w = { .out = out, .view = view, .numbers = { numbers, numbers, numbers } };
+	for (enum count count = 0; count < COUNT_KINDS; count++)
+		if (simulation_has(view->simulation, count))
+			w.events[w.event_count++] = count;
+	return w;
+}
+
+void callgrind_put_profile(FILE *out, const struct callgraph_view *view, const struct listing *listing)
+{
+	struct profile_writer w = writer_of(out, view);
+	put_header(&w, listing->tally);
+	put_rows(&w, listing);
+	fputs("\ntotals:", out);
+	put_costs(&w, listing->tally->totals, true);
+	map_free(&w.numbers.objects);
+	map_free(&w.numbers.files);
+	map_free(&w.numbers.functions);
+}
+
+/* A line of the summary: a sum of one part or of two, or with `out_of` a rate. A NULL title is an empty line.
+ */
+static const struct summary_line {
+	const char *title;
+	uint32_t parts[2], out_of[2];
+} summary_lines[] = {
+#define READ_WRITE(read)                               \
+	{                                              \
+		COUNT_BIT(read), COUNT_BIT((read) + 1) \
+	}
+#define ALL_ACCESS(fetch)                                                         \
+	{                                                                         \
+		COUNT_BIT(fetch) | COUNT_BIT((fetch) + 1), COUNT_BIT((fetch) + 2) \
+	}
+#define BRANCHING(conditional)                                       \
+	{                                                            \
+		COUNT_BIT(conditional), COUNT_BIT((conditional) + 2) \
+	}
+	{ NULL, { COUNT_BIT(COUNT_INSTRUCTIONS) }, { 0 } },
+	{ "I   refs:", { COUNT_BIT(COUNT_INSTRUCTIONS) }, { 0 } },
+	{ "I1  misses:", { COUNT_BIT(COUNT_FETCH_MISSES) }, { 0 } },
+	{ "LLi misses:", { COUNT_BIT(COUNT_LAST_FETCH_MISSES) }, { 0 } },
+	{ "I1  miss rate:", { COUNT_BIT(COUNT_FETCH_MISSES) }, { COUNT_BIT(COUNT_INSTRUCTIONS) } },
+	{ "LLi miss rate:", { COUNT_BIT(COUNT_LAST_FETCH_MISSES) }, { COUNT_BIT(COUNT_INSTRUCTIONS) } },
+	{ NULL, READ_WRITE(COUNT_READS), { 0 } },
+	{ "D   refs:", READ_WRITE(COUNT_READS), { 0 } },
+	{ "D1  misses:", READ_WRITE(COUNT_READ_MISSES), { 0 } },
+	{ "LLd misses:", READ_WRITE(COUNT_LAST_READ_MISSES), { 0 } },
+	{ "D1  miss rate:", READ_WRITE(COUNT_READ_MISSES), READ_WRITE(COUNT_READS) },
+	{ "LLd miss rate:", READ_WRITE(COUNT_LAST_READ_MISSES), READ_WRITE(COUNT_READS) },
+	{ NULL, ALL_ACCESS(COUNT_FETCH_MISSES), { 0 } },
+	{ "LL refs:", ALL_ACCESS(COUNT_FETCH_MISSES), { 0 } },
+	{ "LL misses:", ALL_ACCESS(COUNT_LAST_FETCH_MISSES), { 0 } },
+	{ "LL miss rate:", ALL_ACCESS(COUNT_LAST_FETCH_MISSES), ALL_ACCESS(COUNT_INSTRUCTIONS) },
+	{ NULL, READ_WRITE(COUNT_READ_TLB_MISSES), { 0 } },
+	{ "ITLB misses:", { COUNT_BIT(COUNT_FETCH_TLB_MISSES) }, { 0 } },
+	{ "DTLB misses:", READ_WRITE(COUNT_READ_TLB_MISSES), { 0 } },
+	{ NULL, BRANCHING(COUNT_BRANCHES), { 0 } },
+	{ "Branches:", BRANCHING(COUNT_BRANCHES), { 0 } },
+	{ "Mispredicts:", BRANCHING(COUNT_BRANCH_MISSES), { 0 } },
+	{ "Mispred rate:", BRANCHING(COUNT_BRANCH_MISSES), BRANCHING(COUNT_BRANCHES) },
+};
+
+static void put_figure(FILE *out, const uint64_t *totals, uint32_t counts, uint32_t out_of)
+{
+	int width = (int)strlen(figure_count(totals[COUNT_INSTRUCTIONS]).text);
+	if (out_of)
+		fprintf(out, "%*.2f%%", width,
+			percent_of(counts_sum(totals, counts), counts_sum(totals, out_of)));
+	else
+		fprintf(out, "%*s", width, figure_count(counts_sum(totals, counts)).text);
+}
+
+static void put_summary_line(FILE *out, const struct summary_line *line, const uint64_t *totals)
+{
+	fprintf(out, "%-15s", line->title);
+	put_figure(out, totals, line->parts[0] | line->parts[1], line->out_of[0] | line->out_of[1]);
+	if (!line->parts[1])
+		return;
+	bool branching = line->parts[0] & (COUNT_BIT(COUNT_BRANCHES) | COUNT_BIT(COUNT_BRANCH_MISSES));
+	fputs(line->out_of[0] ? " (" : "  (", out);
+	put_figure(out, totals, line->parts[0], line->out_of[0]);
+	fputs(line->out_of[0] ? "   + " : branching ? " cond + " : " rd + ", out);
+	put_figure(out, totals, line->parts[1], line->out_of[1]);
+	fputs(line->out_of[0] ? "  )" : branching ? " ind)" : " wr)", out);
+}
+
+void callgrind_put_summary(FILE *out, const struct callgraph_view *view)
+{
+	struct profile_writer w = writer_of(out, view);
+	pid_t pid = getpid();
+	fprintf(out, "==%d== Events    :", pid);
+	put_events(&w);
+	fprintf(out, "==%d== Collected :", pid);
+	put_costs(&w, view->totals, true);
+	for (const struct summary_line *line = summary_lines; line < summary_lines + COUNT_OF(summary_lines);
+	     line++) {
+		if (!simulation_has(view->simulation, __builtin_ctz(line->parts[0])))
+			continue;
+		fprintf(out, "==%d== ", pid);
+		if (line->title)
+			put_summary_line(out, line, view->totals);
+		fputc('\n', out);
+	}
+}
