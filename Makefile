@@ -1,7 +1,8 @@
-.PHONY: all demo test test-guest bench lint format clean
+.PHONY: all install deb demo test test-guest bench lint format clean
 
 # Debian keeps bpftool in /usr/sbin.
 export PATH := $(PATH):/usr/sbin
+PREFIX ?= /usr/local
 MAKEFLAGS += --no-print-directory
 AS_ROOT := $(if $(filter 0,$(shell id -u)),,sudo)
 
@@ -10,6 +11,16 @@ all: build/build.ninja
 
 build/build.ninja:
 	@meson setup build || { echo "To install what the build needs: tools/install-packages build"; exit 1; }
+
+install:
+	@tools/install-packages build
+	@$(MAKE)
+	@packaging/install "$(PREFIX)" "$(DESTDIR)"
+
+deb:
+	@tools/install-packages build deb
+	@$(MAKE)
+	@packaging/make-deb
 
 demo:
 	@tools/install-packages build demo

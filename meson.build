@@ -25,4 +25,5 @@ core = static_library('sonde', sources, include_directories: headers, dependenci
 sonde = executable('sonde', 'src/cmd/main.c', link_with: core, include_directories: headers,
   dependencies: libraries)
 
+subdir('packaging')
 subdir('tests')

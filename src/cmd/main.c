@@ -68,6 +68,17 @@ static struct error *dispatch(char **words, int *wait_status)
 	return run_alias(words, wait_status);
 }
 
+/* A link to sonde that is named as another tool stands for "sonde TOOL". */
+static char **words_of(int argc, char **argv)
+{
+	for (const struct alias *const *alias = aliases; argc && *alias; alias++)
+		if (is(text_basename(argv[0]), (*alias)->tool)) {
+			argv[0] = (char *)(*alias)->tool;
+			return argv;
+		}
+	return argv + (argc > 0);
+}
+
 /* A shell tells a command that was killed from one that exited, so pass the signal on as a signal. */
 static void die_by(int number)
 {
@@ -84,7 +95,7 @@ int main(int argc, char **argv)
 {
 	launch_remember_caller();
 	int wait_status = 0;
-	SCOPED(error_drop) struct error *err = dispatch(argv + (argc > 0), &wait_status);
+	SCOPED(error_drop) struct error *err = dispatch(words_of(argc, argv), &wait_status);
 	if (!err)
 		err = output_close(&(struct output){ .file = stdout, .name = "the output" });
 	if (err) {

@@ -3,6 +3,7 @@ sources += files(
   'command.c',
   'diff.c',
   'doctor.c',
+  'flags.c',
   'flame.c',
   'annotate.c',
   'top.c',

@@ -221,7 +221,7 @@ static struct error *dispatch(struct invocation *call)
 }
 
 static const struct command perf_sched_command = {
-	.name = "sched",
+	.name = "perf sched",
 	.operands = "record|latency ...",
 	.description = "Records context switches, or shows the scheduler delays in such a recording.",
 	.options =
