@@ -10,7 +10,7 @@
 struct parser {
 	const struct command *command;
 	const struct alias *alias;
-	char **words;
+	char **words, **after_dashes;
 	void *args;
 	bool *given; /* By option. */
 	bool wants_help;
@@ -121,8 +121,10 @@ static struct error *parse_words(struct parser *p)
 		if (!is_option && !p->command->options_follow_operands)
 			break;
 		char *word = *p->words++;
-		if (strcmp(word, "--") == 0)
+		if (strcmp(word, "--") == 0) {
+			p->after_dashes = p->words;
 			break;
+		}
 		if (is_option)
 			TRY(word[1] == '-' ? parse_long(p, word + 2) : parse_letters(p, word + 1));
 		else
@@ -173,7 +175,7 @@ struct error *command_run(const struct command *command, const struct alias *ali
 	if (!err && p.wants_help) {
 		help_command(stdout, command, alias);
 	} else if (!err) {
-		struct invocation call = { .args = p.args, .operands = p.words, .alias = alias };
+		struct invocation call = { p.args, p.words, p.after_dashes, .alias = alias };
 		err = command->run(&call);
 		*wait_status = call.wait_status;
 	}

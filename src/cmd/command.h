@@ -13,6 +13,7 @@ struct example {
 struct invocation {
 	void *args;                /* The command's own struct, filled from its options. */
 	char **operands;           /* What follows the options; ends with NULL. */
+	char **after_dashes;       /* Among them, what followed a --; or NULL. */
 	const struct alias *alias; /* Or NULL. */
 	int wait_status;           /* Set by the command: sonde ends in the same way. */
 };

@@ -1,5 +1,6 @@
 sources += files(
   'callgraph.c',
+  'bpf.c',
   'command.c',
   'diff.c',
   'doctor.c',

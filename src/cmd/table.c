@@ -15,6 +15,7 @@ extern const struct command list_command;
 extern const struct command sched_command;
 extern const struct command diff_command;
 extern const struct command callgraph_command;
+extern const struct command bpf_command;
 extern const struct command doctor_command;
 
 extern const struct alias perf_record_alias;
@@ -29,6 +30,7 @@ extern const struct alias perf_diff_alias;
 extern const struct alias perf_trace_alias;
 extern const struct alias strace_alias;
 extern const struct alias callgrind_alias;
+extern const struct alias bpftrace_alias;
 
 // clang-format off
 const struct command *const commands[] = {
@@ -46,6 +48,7 @@ const struct command *const commands[] = {
 	&sched_command,
 	&diff_command,
 	&callgraph_command,
+	&bpf_command,
 	&doctor_command,
 	NULL,
 };
@@ -63,5 +66,6 @@ const struct alias *const aliases[] = {
 	&perf_trace_alias,
 	&strace_alias,
 	&callgrind_alias,
+	&bpftrace_alias,
 	NULL,
 };

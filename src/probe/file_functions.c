@@ -6,6 +6,7 @@
 #include "probe/functions.h"
 #include "sym/debugfile.h"
 #include "sym/symtab.h"
+#include "x86/disassemble.h"
 
 /* "libc" and "libc.so" both mean libc.so.6. */
 static bool names_file(const char *name, const char *path)
@@ -133,6 +134,15 @@ void file_functions_read(const struct image *image, const char *path, struct are
 		if (!kept || compare_functions(function, &into->items[kept - 1]) != 0)
 			into->items[kept++] = *function;
 	into->count = kept;
+}
+
+bool file_instruction_begins(const struct image *image, struct file_off start, struct file_off at)
+{
+	while (start.value < at.value)
+		start.value += x86_disassemble(bytes_from(image_bytes(image), start.value), 0,
+					       image_is_64bit(image) ? 0 : DISASSEMBLE_32BIT)
+				       .length;
+	return start.value == at.value;
 }
 
 bool file_variable_find(const struct image *image, const char *name, struct link_addr *out)

@@ -30,6 +30,8 @@ typedef VEC(struct file_function) file_function_list;
 /* Appends the functions of a file and of its installed debug file, sorted by name. */
 void file_functions_read(const struct image *image, const char *path, struct arena *arena,
 			 file_function_list *into);
+/* Whether the instructions from `start` on have one that begins at `at`. */
+bool file_instruction_begins(const struct image *image, struct file_off start, struct file_off at);
 bool file_variable_find(const struct image *image, const char *name, struct link_addr *out);
 /* Go's runtime moves stacks, and dies on finding there the return address that a uretprobe plants. */
 bool file_moves_stacks(const struct image *image);

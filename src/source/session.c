@@ -1,7 +1,5 @@
 #include "source/session.h"
 
-#include <gnu/lib-names.h>
-#include <link.h>
 #include <poll.h>
 #include <sys/stat.h>
 
@@ -106,24 +104,6 @@ static struct error *open_perf(struct session *session)
 	return NULL;
 }
 
-static int preload_libc(struct dl_phdr_info *library, size_t size, void *tracker)
-{
-	(void)size;
-	if (strcmp(text_basename(library->dlpi_name), LIBC_SO) == 0)
-		tracker_preload(tracker, library->dlpi_name);
-	return 0;
-}
-
-/* Spares the first stacks the slow way through user space. Most programs use the same libc as sonde. */
-static void preload_tables(struct session *session)
-{
-	const struct image *program =
-		tracker_preload(session->tracker, launch_program(session->target->launch));
-	if (program && image_interpreter(program))
-		tracker_preload(session->tracker, image_interpreter(program));
-	dl_iterate_phdr(preload_libc, session->tracker);
-}
-
 static struct error *preload_python(void *tracker, const struct proc_mapping *mapping)
 {
 	if (mapping->executable && path_is_python(mapping->path))
@@ -136,7 +116,7 @@ static void preload_interpreters(struct session *session)
 {
 	VEC_EACH(pid, &session->target->named)
 		error_ignore(proc_each_mapping(*pid, preload_python, session->tracker));
-	dl_iterate_phdr(preload_libc, session->tracker);
+	tracker_preload_libc(session->tracker);
 }
 
 static void describe_run(struct session *session)
@@ -166,13 +146,13 @@ static struct error *begin(struct session *session)
 		proc_add_descendants(&target->followed);
 	TRY(open_ebpf(session, &lacking));
 	TRY(open_perf(session));
-	session->tracker->ebpf = session->ebpf;
+	session->tracker->unwinder = session->ebpf ? ebpf_source_unwinder(session->ebpf) : NULL;
 	session->tracker->pythons.after_prompt = &session->sorter.sink;
 	session->tracker->pythons.wanted = !session->config.no_python;
 	if (session->ebpf && !session->config.no_python)
 		ebpf_source_unwinder(session->ebpf)->python_codes = &session->tracker->pythons.codes;
 	if (target->from_exec)
-		preload_tables(session);
+		tracker_preload_program(session->tracker, launch_program(target->launch));
 	else if (session->ebpf)
 		preload_interpreters(session);
 	if (target->named.count && session->config.calls)

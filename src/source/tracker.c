@@ -1,9 +1,11 @@
 #include "source/tracker.h"
 
+#include <gnu/lib-names.h>
 #include <inttypes.h>
+#include <link.h>
 
 #include "out/text.h"
-#include "source/ebpf/ebpf.h"
+#include "source/ebpf/unwinder.h"
 #include "unwind/depth.h"
 #include "unwind/walk.h"
 
@@ -59,8 +61,8 @@ static enum unwind_outcome finish_stack(struct tracker *tracker, struct process 
 
 	struct run_addr next = { unwind_lookup_address(&capture->regs) };
 	const struct mapping *mapping = processes_find_code(&tracker->processes, process, next);
-	if (tracker->ebpf)
-		unwinder_offer(ebpf_source_unwinder(tracker->ebpf), capture->missing, mapping);
+	if (tracker->unwinder)
+		unwinder_offer(tracker->unwinder, capture->missing, mapping);
 	if (!mapping && !*count) {
 		/* In the kernel with no user code to return to, a thread is between two programs. */
 		if (capture->kernel_count && !process->space.count)
@@ -134,8 +136,8 @@ static struct error *track(struct event_sink *sink, const struct event *original
 static void table_outdated(struct processes *processes, const struct unwind_table *table)
 {
 	struct tracker *tracker = CONTAINER_OF(processes, struct tracker, processes);
-	if (tracker->ebpf)
-		unwinder_withdraw_table(ebpf_source_unwinder(tracker->ebpf), table);
+	if (tracker->unwinder)
+		unwinder_withdraw_table(tracker->unwinder, table);
 }
 
 struct tracker *tracker_new(void)
@@ -167,8 +169,30 @@ const struct image *tracker_preload(struct tracker *tracker, const char *path)
 						      &(struct image_query){ .path = real }, &fresh)
 				      : NULL;
 	const struct image *image = file ? file->binary.image : NULL;
-	if (image && tracker->ebpf)
-		unwinder_add_table(ebpf_source_unwinder(tracker->ebpf),
-				   ebpf_source_identify(tracker->ebpf, image_bytes(image).data), file);
+	if (image && tracker->unwinder)
+		unwinder_add_table(tracker->unwinder,
+				   identifier_run(tracker->unwinder->identifier, image_bytes(image).data),
+				   file);
 	return image;
+}
+
+static int preload_libc(struct dl_phdr_info *library, size_t size, void *tracker)
+{
+	(void)size;
+	if (strcmp(text_basename(library->dlpi_name), LIBC_SO) == 0)
+		tracker_preload(tracker, library->dlpi_name);
+	return 0;
+}
+
+void tracker_preload_libc(struct tracker *tracker)
+{
+	dl_iterate_phdr(preload_libc, tracker);
+}
+
+void tracker_preload_program(struct tracker *tracker, const char *path)
+{
+	const struct image *program = tracker_preload(tracker, path);
+	if (program && image_interpreter(program))
+		tracker_preload(tracker, image_interpreter(program));
+	tracker_preload_libc(tracker);
 }

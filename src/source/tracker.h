@@ -15,7 +15,7 @@ struct tracker_output {
 struct tracker {
 	struct event_sink sink;
 	struct tracker_output *output;
-	struct source *ebpf; /* Gets the unwind tables that it asks for; or NULL. */
+	struct unwinder *unwinder; /* Gets the unwind tables that it asks for; or NULL. */
 	struct processes processes;
 	struct pythons pythons;
 	uint64_t samples, cut_samples;
@@ -29,3 +29,7 @@ struct tracker *tracker_new(void);
 void tracker_drop(struct tracker **tracker);
 /* Loads the table of a file that the target is expected to map. Returns its image, or NULL. */
 const struct image *tracker_preload(struct tracker *tracker, const char *path);
+/* The same for a program, its loader and libc. Spares the first stacks the slow way through user space. */
+void tracker_preload_program(struct tracker *tracker, const char *path);
+/* Most programs use the same libc as sonde. */
+void tracker_preload_libc(struct tracker *tracker);

@@ -1,4 +1,7 @@
 sources += files(
+  'bpf_json.c',
+  'bpf_list.c',
+  'bpf_text.c',
   'browser.c',
   'annotate_json.c',
   'annotate_text.c',

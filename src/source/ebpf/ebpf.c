@@ -138,7 +138,8 @@ struct error *ebpf_source_open(const struct ebpf_config *config, struct source *
 	if (profiler__load(ebpf->programs) != 0)
 		return loader_refusal(errno);
 	unwinder_init(&ebpf->unwinder, ebpf->programs->obj);
-	ebpf_source_identify(source, NULL); /* The first run tells the programs sonde's pid namespace. */
+	ebpf->unwinder.identifier = IDENTIFIER_OF(ebpf->programs);
+	identifier_run(ebpf->unwinder.identifier, NULL);
 	TRY(open_ring(ebpf));
 	if (profiler__attach(ebpf->programs) != 0)
 		return loader_refusal(errno);
@@ -164,14 +165,4 @@ uint64_t ebpf_source_probe_time(const struct source *source)
 struct unwinder *ebpf_source_unwinder(struct source *source)
 {
 	return &ebpf_of(source)->unwinder;
-}
-
-struct unwind_file ebpf_source_identify(struct source *source, const void *address)
-{
-	struct profiler *programs = ebpf_of(source)->programs;
-	struct bpf_test_run_opts options = { .sz = sizeof options };
-	programs->bss->asked_address = (uintptr_t)address;
-	if (bpf_prog_test_run_opts(bpf_program__fd(programs->progs.identify), &options) != 0)
-		return (struct unwind_file){ 0 };
-	return programs->bss->answered_file;
 }

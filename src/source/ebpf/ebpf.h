@@ -20,8 +20,6 @@ int ebpf_source_sample_program(const struct source *source);
 void ebpf_source_name_counter(struct source *source, size_t index, const char *name);
 
 struct unwinder *ebpf_source_unwinder(struct source *source);
-/* The kernel's identity for the file that sonde has mapped at `address`. */
-struct unwind_file ebpf_source_identify(struct source *source, const void *address);
 
 /* Emits HOLDER events for the threads that are waiting now; unless `all`, only for those that were in the
  * same wait at the previous call, and only once for each wait that is not for a mutex. */

@@ -178,6 +178,14 @@ void unwinder_offer(struct unwinder *unwinder, struct unwind_file wanted, const 
 		unwinder_add_table(unwinder, wanted, mapping->file);
 }
 
+struct unwind_file identifier_run(struct identifier identifier, const void *address)
+{
+	struct bpf_test_run_opts options = { .sz = sizeof options };
+	*identifier.asked = (uintptr_t)address;
+	return bpf_prog_test_run_opts(identifier.program, &options) == 0 ? *identifier.answered
+									 : (struct unwind_file){ 0 };
+}
+
 void unwinder_init(struct unwinder *unwinder, const struct bpf_object *object)
 {
 	*unwinder = (struct unwinder){

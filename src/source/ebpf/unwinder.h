@@ -12,7 +12,23 @@
 
 struct bpf_object;
 
+/* The program of bpf/identity.h in a skeleton, and its variables. */
+struct identifier {
+	int program;
+	__u64 *asked;
+	const struct unwind_file *answered;
+};
+
+#define IDENTIFIER_OF(skeleton)                                                                             \
+	((struct identifier){ bpf_program__fd((skeleton)->progs.identify), &(skeleton)->bss->asked_address, \
+			      &(skeleton)->bss->answered_file })
+
+/* The kernel's identity for the file that sonde has mapped at `address`. The first run also tells the
+ * programs sonde's pid namespace. */
+struct unwind_file identifier_run(struct identifier identifier, const void *address);
+
 struct unwinder {
+	struct identifier identifier; /* Only if tables are to be loaded ahead of time. */
 	struct bpf_map *kernel_tables, *kernel_blocks;
 	struct map copies; /* CPU and slot to the stack copy that is arriving from there */
 	struct map tables; /* Table to its `struct probe_table` */

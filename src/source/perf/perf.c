@@ -40,6 +40,11 @@ static struct perf_source *perf_of(const struct source *source)
 
 static bool copies_stacks(const struct perf_source *perf)
 {
+	return perf->config.sample_program < 0 && !perf->config.mappings_only;
+}
+
+static bool reports_tasks(const struct perf_source *perf)
+{
 	return perf->config.sample_program < 0;
 }
 
@@ -205,7 +210,7 @@ static struct error *perf_start(struct source *source, uint64_t start, struct ev
 	struct perf_source *perf = perf_of(source);
 	struct decoder decoder = { .counters = &perf->taps.counters,
 				   .since = start,
-				   .tasks = copies_stacks(perf) };
+				   .tasks = reports_tasks(perf) };
 	VEC_EACH(ring, &perf->taps.rings.each) {
 		decoder.cpu = ring->cpu;
 		VEC_PUSH(&perf->decoders, decoder);
@@ -214,12 +219,12 @@ static struct error *perf_start(struct source *source, uint64_t start, struct ev
 	for (const char *line; (line = strsep(&rest, "\n")) && *line;)
 		TRY(emit_note(sink, start, line));
 	TRY(taps_enable(&perf->taps));
-	if (perf->config.from_exec)
+	if (perf->config.from_exec || perf->config.only_new)
 		return NULL;
 	if (perf->config.pids
 		    .count) /* The records of those forked since the attach are older than `start`. */
 		proc_add_descendants(&perf->config.pids);
-	struct existing wanted = { sink, start, copies_stacks(perf), perf->config.switches };
+	struct existing wanted = { sink, start, reports_tasks(perf), perf->config.switches };
 	return existing_emit(&wanted, &perf->config.pids);
 }
 
@@ -296,7 +301,8 @@ struct error *perf_source_open(const struct perf_config *config, struct source *
 {
 	SCOPED(source_drop) struct source *source = perf_new(config);
 	struct perf_source *perf = perf_of(source);
-	TRY(choose_counters(perf, &config->counters));
+	if (!config->mappings_only)
+		TRY(choose_counters(perf, &config->counters));
 	struct rings *rings = &perf->taps.rings;
 	TRY(rings_open(rings, plan_rings(perf)));
 	if (rings_are_cramped(rings))

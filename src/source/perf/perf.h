@@ -14,6 +14,8 @@ struct perf_config {
 	pid_list pids;
 	/* The one process is a started command that has not called exec yet; events begin at the exec. */
 	bool from_exec;
+	/* Take no samples; and do not report the mappings and threads that exist already. */
+	bool mappings_only, only_new;
 	/* As typed after -e. Empty: cycles where they can be counted, otherwise cpu-clock. */
 	text_list counters;
 	uint32_t hz; /* Used if `period` is 0. */
