@@ -14,7 +14,8 @@ def start_to_end(rounds: int) -> Iterator[Row]:
     commands = {"stat": [SONDE, "stat", "true"], "perf stat": [SONDE, "perf", "stat", "true"]}
     times = interleaved({**commands, "real": ["perf", "stat", "true"]}, rounds * RUNS_A_ROUND)
     for name in commands:
-        yield Row(f"sonde {name} true, faster than perf's", "{:.1f}x", median_ratio(times["real"], times[name]), (">=", 2),
+        yield Row(f"sonde {name} true, faster than perf's", "{:.1f}x", median_ratio(times["real"], times[name]),
+                  (">=", 2),
                   note=" against ".join(f"{statistics.median(times[key]) * 1e3:.1f} ms" for key in (name, "real")))
 
 

@@ -89,7 +89,6 @@ static struct error *show_recording(struct invocation *call)
 	struct sched_args *args = call->args;
 	SCOPED(reading_drop) struct reading reading = { 0 };
 	SCOPED(table_drop) struct table table = { 0 };
-	args->reading.input = args->reading.input ?: "sonde.data";
 	TRY(reading_open(&reading, &args->reading));
 	if (same_file(args->reading.output, args->reading.input))
 		return error_usage("%s is the recording itself", args->reading.output);

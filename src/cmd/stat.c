@@ -161,6 +161,9 @@ static struct error *run(struct invocation *call)
 	SCOPED(counters_free) struct counters counters = { 0 };
 	SCOPED(buffer_free) struct buffer names = { 0 };
 	bool as_perf = args->own_children_only = call->alias;
+	const char *first = *call->operands ?: "";
+	if (as_perf && (strcmp(first, "record") == 0 || strcmp(first, "report") == 0))
+		return error_usage("perf stat %s is not supported", first);
 	TRY(choose_target(args, *call->operands));
 	TRY(watching_check(&args->watching, call->operands));
 	TRY(choose_counters(args, as_perf, &counters));

@@ -12,6 +12,7 @@ struct run {
 	struct watching watching;
 	struct counting *counting;
 	uint64_t start;
+	bool interrupted;
 };
 
 static void run_drop(struct run *run)
@@ -158,7 +159,8 @@ static struct error *run_once(struct run *run, struct counters *counters, struct
 	TRY(count_to_the_end(run, &call->wait_status));
 	SCOPED(tally_free) struct tally tally = { 0 };
 	counting_read(run->counting, false, &tally);
-	if (!run->watching.target->interrupted || !total->walls.runs)
+	run->interrupted = run->watching.target->interrupted;
+	if (!run->interrupted || !total->walls.runs)
 		tally_merge(total, &tally);
 	return run_hook("--post", args->post);
 }
@@ -185,7 +187,8 @@ static void explain_absences(const struct tally *tally, struct buffer *notes)
 	if (starved)
 		note_once(notes, "some events never got a counter; count fewer at once, or for longer");
 	if (idle && !ran)
-		note_once(notes, "the target did not run while it was counted");
+		note_once(notes, "the target did not run while it was counted, or is a set-user-ID or "
+				 "unreadable program, which the kernel hides");
 }
 
 struct error *stat_run(const struct stat_args *args, struct counters *counters, struct stat_view *view,
@@ -196,9 +199,8 @@ struct error *stat_run(const struct stat_args *args, struct counters *counters, 
 	for (bool last = false; !last;) {
 		SCOPED(run_drop) struct run run = { .args = args, .view = view };
 		TRY(run_once(&run, counters, call, &total));
-		bool interrupted = run.watching.target->interrupted;
-		failures += call->wait_status && !interrupted;
-		last = interrupted || total.walls.runs == args->repeat;
+		failures += call->wait_status && !run.interrupted;
+		last = run.interrupted || total.walls.runs == args->repeat;
 	}
 	if (failures && args->repeat > 1)
 		note_once(&view->notes, "the command failed in %lu of the %u runs", failures,

@@ -49,7 +49,7 @@ void latencies_free(struct latencies *latencies);
 /* For latency_hits.c. A thread became runnable without leaving a CPU. */
 void latencies_wake(struct latencies *latencies, uint32_t tid, uint64_t time);
 /* Takes the scheduler's tracepoints, which perf sched record writes, as switches and wake-ups. */
-void latencies_take_hit(struct latencies *latencies, const struct event *hit);
+void latencies_take_hit(struct latencies *latencies, const struct event *event);
 
 static inline uint64_t latency_average(const struct task_latency *task)
 {

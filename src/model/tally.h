@@ -78,7 +78,7 @@ void tally_free(struct tally *tally);
 /* Adds a run to those in `total`, which then holds their means. Both have the same places. */
 void tally_merge(struct tally *total, const struct tally *run);
 /* None if a count that it needs is missing. */
-struct metric tally_metric(const struct tally *tally, size_t place, size_t counter);
+struct metric tally_metric(const struct tally *tally, size_t place, size_t index);
 
 static inline struct count *tally_count(const struct tally *tally, size_t place, size_t counter)
 {

@@ -234,12 +234,12 @@ struct gauges *gauges_open(const struct counting_config *config, unsigned wanted
 bool gauges_read(const struct gauges *gauges, enum gauge gauge, pid_t tid, int cpu, struct gauge_reading *out)
 {
 	const struct dial *dial = &gauges->all;
-	if (tid != PERF_ANY)
-		dial = map_find(&gauges->threads, &tid);
-	else if (cpu != PERF_ANY)
-		dial = map_find(&gauges->cpus, &cpu);
-	*out = dial ? (struct gauge_reading){ dial->added[gauge], dial->weight, true }
-		    : (struct gauge_reading){ 0 };
+	*out = (struct gauge_reading){ dial->added[gauge], dial->weight, true };
+	if (tid != PERF_ANY || cpu != PERF_ANY) {
+		dial = tid != PERF_ANY ? map_find(&gauges->threads, &tid) : map_find(&gauges->cpus, &cpu);
+		*out = dial ? (struct gauge_reading){ dial->added[gauge], dial->weight, true }
+			    : (struct gauge_reading){ 0 };
+	}
 	return has(gauges->told, gauge);
 }
 

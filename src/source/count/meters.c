@@ -296,7 +296,8 @@ void meters_close(struct counting *counting)
 	size_t slow = 0;
 	VEC_EACH(counter, &counting->config.counters->each)
 		slow += counter->type == PERF_TYPE_TRACEPOINT;
-	SCOPED(fd_drop) int closer = slow > SLOW_CLOSES_MAX ? hand_to_closer(counting) : -1;
+	SCOPED(fd_drop)
+	int closer = counting->meters.count && slow > SLOW_CLOSES_MAX ? hand_to_closer(counting) : -1;
 	VEC_EACH(meter, &counting->meters)
 		fd_drop(&meter->fd);
 	VEC_FREE(&counting->meters);

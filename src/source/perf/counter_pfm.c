@@ -13,23 +13,26 @@ struct encoding {
 	int index, cpu, flags, padding;
 };
 
-#define FUNCTIONS(F)                                                                             \
-	F(initialize)                                                                            \
-	F(strerror) F(get_os_event_encoding) F(get_pmu_info) F(get_event_info) F(get_event_next) \
-		F(get_event_attr_info)
-#define DECLARE(name) typeof(pfm_##name) *name; // NOLINT(bugprone-macro-parentheses): a declarator
-#define LOAD(name) &&(pfm.name = dlsym(library, "pfm_" #name))
-
 static struct {
-	FUNCTIONS(DECLARE)
 	bool tried, ready;
+	typeof(pfm_initialize) *initialize;
+	typeof(pfm_strerror) *strerror;
+	typeof(pfm_get_os_event_encoding) *get_os_event_encoding;
+	typeof(pfm_get_pmu_info) *get_pmu_info;
+	typeof(pfm_get_event_info) *get_event_info;
+	typeof(pfm_get_event_next) *get_event_next;
+	typeof(pfm_get_event_attr_info) *get_event_attr_info;
 } pfm;
+
+#define LOAD(name) (pfm.name = dlsym(library, "pfm_" #name))
 
 static bool load(void)
 {
 	if (!pfm.tried) {
 		void *library = dlopen("libpfm.so.4", RTLD_LAZY);
-		pfm.ready = library FUNCTIONS(LOAD) && pfm.initialize() == PFM_SUCCESS;
+		pfm.ready = library && LOAD(initialize) && LOAD(strerror) && LOAD(get_os_event_encoding) &&
+			    LOAD(get_pmu_info) && LOAD(get_event_info) && LOAD(get_event_next) &&
+			    LOAD(get_event_attr_info) && pfm.initialize() == PFM_SUCCESS;
 	}
 	pfm.tried = true;
 	return pfm.ready;
