@@ -89,7 +89,7 @@ static void show_value(struct presenter *presenter, struct datum value)
 }
 
 static void put_histogram(struct json *json, const char *key, const struct script_map *map,
-			  const struct row *row)
+			  const struct map_row *row)
 {
 	uint32_t first, end;
 	row_used_buckets(map, row, &first, &end);
@@ -107,7 +107,8 @@ static void put_histogram(struct json *json, const char *key, const struct scrip
 	json_array_end(json);
 }
 
-static void put_row(struct json *json, const char *key, const struct script_map *map, const struct row *row)
+static void put_row(struct json *json, const char *key, const struct script_map *map,
+		    const struct map_row *row)
 {
 	if (map->buckets.count)
 		return put_histogram(json, key, map, row);
@@ -120,7 +121,7 @@ static void put_row(struct json *json, const char *key, const struct script_map 
 	json_object_end(json);
 }
 
-static void show_map(struct presenter *presenter, const struct snapshot *snapshot)
+static void show_map(struct presenter *presenter, const struct map_snapshot *snapshot)
 {
 	const struct script_map *map = snapshot->map;
 	if (!snapshot->rows.count)

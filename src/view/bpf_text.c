@@ -66,7 +66,7 @@ static void put_label(const struct script_map *map, uint32_t bucket, struct buff
 	buffer_printf(into, "%-16s", label);
 }
 
-static void put_histogram(const struct script_map *map, const struct row *row, struct buffer *into)
+static void put_histogram(const struct script_map *map, const struct map_row *row, struct buffer *into)
 {
 	uint32_t first, end;
 	uint64_t most = 1;
@@ -83,7 +83,7 @@ static void put_histogram(const struct script_map *map, const struct row *row, s
 	}
 }
 
-static void put_row(const struct script_map *map, const struct row *row, struct buffer *into)
+static void put_row(const struct script_map *map, const struct map_row *row, struct buffer *into)
 {
 	put_text(into, map->name);
 	if (map->key->kind != TYPE_VOID) {
@@ -105,7 +105,7 @@ static void put_row(const struct script_map *map, const struct row *row, struct 
 	put_text(into, "\n");
 }
 
-static void show_map(struct presenter *presenter, const struct snapshot *snapshot)
+static void show_map(struct presenter *presenter, const struct map_snapshot *snapshot)
 {
 	struct script_view *view = view_of(presenter);
 	const struct script_map *map = snapshot->map;

@@ -28,7 +28,7 @@ enum aggregate {
 
 /* An aggregate keeps one of these for each key and CPU; a count and a histogram, only the first word. A
  * histogram's key is followed by a word with the bucket. */
-struct tally {
+struct map_tally {
 	uint64_t count, value;
 };
 
@@ -65,7 +65,7 @@ static inline uint32_t map_value_size(const struct script_map *map)
 	if (!map->aggregate)
 		return type_room(map->value);
 	return map->aggregate == AGGREGATE_COUNT || map->buckets.count ? sizeof(uint64_t)
-								       : sizeof(struct tally);
+								       : sizeof(struct map_tally);
 }
 
 struct variable {

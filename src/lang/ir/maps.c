@@ -63,7 +63,7 @@ static struct operand find_or_make(struct lowering *l, const struct script_map *
 static void merge(struct lowering *l, const struct script_map *map, struct operand into, struct operand count,
 		  struct operand value)
 {
-	struct operand kept = plus(into, offsetof(struct tally, value));
+	struct operand kept = plus(into, offsetof(struct map_tally, value));
 	if (map->aggregate == AGGREGATE_MINIMUM || map->aggregate == AGGREGATE_MAXIMUM) {
 		static const uint8_t no_better[2][2] = { { BPF_JGE, BPF_JSGE }, { BPF_JLE, BPF_JSLE } };
 		uint32_t better = ir_new_label(l), end = ir_new_label(l);
@@ -73,7 +73,7 @@ static void merge(struct lowering *l, const struct script_map *map, struct opera
 		ir_label(l, better);
 		ir_store(l, kept, value);
 		ir_label(l, end);
-	} else if (map_value_size(map) == sizeof(struct tally)) {
+	} else if (map_value_size(map) == sizeof(struct map_tally)) {
 		add_atomically(l, kept, value);
 	}
 	add_atomically(l, into, count);
@@ -83,8 +83,8 @@ static struct operand lower_total(struct lowering *l, const struct expr *expr)
 {
 	const struct script_map *map = expr->map;
 	uint32_t mark = l->frame_used;
-	struct operand key = lower_key(l, expr), total = ir_reserve(l, sizeof(struct tally));
-	zero_memory(l, total, sizeof(struct tally));
+	struct operand key = lower_key(l, expr), total = ir_reserve(l, sizeof(struct map_tally));
+	zero_memory(l, total, sizeof(struct map_tally));
 
 	struct loop loop = loop_begin(l, false);
 	uint32_t next = ir_new_label(l);
@@ -101,7 +101,7 @@ static struct operand lower_total(struct lowering *l, const struct expr *expr)
 	if (map->aggregate == AGGREGATE_COUNT)
 		return ir_compute(l, count, BPF_SUB,
 				  ir_load(l, plus(IN_GLOBALS(counters), (int64_t)map->number * WORD), WORD));
-	struct operand value = ir_load(l, plus(total, offsetof(struct tally, value)), WORD);
+	struct operand value = ir_load(l, plus(total, offsetof(struct map_tally, value)), WORD);
 	return map->aggregate == AGGREGATE_AVERAGE
 		       ? ir_divide(l, value, BPF_DIV, count, map->value->is_signed)
 		       : value;

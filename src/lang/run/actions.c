@@ -91,9 +91,9 @@ struct error *present_map(struct script *script, const struct script_map *map, b
 			  uint64_t divisor)
 {
 	struct live_map live = live_map_of(script, map);
-	SCOPED(snapshot_free) struct snapshot snapshot = { 0 };
-	TRY(snapshot_take(&live, emptying, &snapshot));
-	snapshot_trim(&snapshot, top, divisor);
+	SCOPED(map_snapshot_free) struct map_snapshot snapshot = { 0 };
+	TRY(map_snapshot_take(&live, emptying, &snapshot));
+	map_snapshot_trim(&snapshot, top, divisor);
 	if (script->presenter->map)
 		script->presenter->map(script->presenter, &snapshot);
 	return NULL;

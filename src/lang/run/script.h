@@ -21,7 +21,7 @@ struct presenter {
 	void (*text)(struct presenter *presenter, enum action_kind kind, struct bytes text);
 	/* print() of anything but a whole map. A tool gets its events so, as tuples. */
 	void (*value)(struct presenter *presenter, struct datum value);
-	void (*map)(struct presenter *presenter, const struct snapshot *snapshot);
+	void (*map)(struct presenter *presenter, const struct map_snapshot *snapshot);
 	/* After END. Unless print_maps_on_exit is 0, each map follows. */
 	void (*ended)(struct presenter *presenter);
 	/* Events that were dropped since the last call. If NULL, they are a warning at the end. */

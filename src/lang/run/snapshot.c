@@ -10,7 +10,7 @@ enum {
 
 struct reading {
 	const struct live_map *live;
-	struct snapshot *out;
+	struct map_snapshot *out;
 	struct map rows; /* The hash of a key to its row's number */
 	bool merges;
 	struct buffer text;
@@ -47,10 +47,10 @@ static struct error *each_entry(struct reading *reading, bool emptying, entry_vi
 
 /* One stack has an id in each process, so keys that read the same share a row where their values can be
  * added. */
-static struct row *row_for(struct reading *reading, const uint8_t *bytes)
+static struct map_row *row_for(struct reading *reading, const uint8_t *bytes)
 {
 	const struct script_map *map = reading->live->map;
-	struct snapshot *out = reading->out;
+	struct map_snapshot *out = reading->out;
 	struct datum key = { map->key, bytes, reading->live->speller };
 	struct bytes identity = { bytes, type_room(map->key) };
 	if (reading->merges) {
@@ -78,7 +78,7 @@ static int compare_words(const struct type *type, uint64_t a, uint64_t b)
 	return type->is_signed ? COMPARE((int64_t)a, (int64_t)b) : COMPARE(a, b);
 }
 
-static void add_tally(const struct script_map *map, struct tally *total, struct tally part)
+static void add_tally(const struct script_map *map, struct map_tally *total, struct map_tally part)
 {
 	int wanted = map->aggregate == AGGREGATE_MINIMUM ? -1 : map->aggregate == AGGREGATE_MAXIMUM;
 	if (!wanted)
@@ -92,7 +92,7 @@ static void add_tally(const struct script_map *map, struct tally *total, struct 
 static void add_entry(struct reading *reading, const uint8_t *key, const uint8_t *values)
 {
 	const struct script_map *map = reading->live->map;
-	struct row *row = row_for(reading, key);
+	struct map_row *row = row_for(reading, key);
 	size_t size = map_value_size(map);
 	if (!map->aggregate && map->stored) {
 		memcpy((void *)row->value.bytes, values, size);
@@ -102,7 +102,7 @@ static void add_entry(struct reading *reading, const uint8_t *key, const uint8_t
 	if (map->buckets.count)
 		memcpy(&bucket, key + type_room(map->key), sizeof bucket);
 	for (size_t cpu = 0; cpu < copies_of(map); cpu++) {
-		struct tally part = { 0 };
+		struct map_tally part = { 0 };
 		memcpy(&part, values + cpu * size, size);
 		add_tally(map, &row->tally, part);
 		if (bucket < map->buckets.count)
@@ -117,16 +117,16 @@ static uint64_t quotient(const struct type *type, uint64_t dividend, uint64_t di
 	return -(-dividend / divisor);
 }
 
-static void set_value(struct row *row, uint64_t word)
+static void set_value(struct map_row *row, uint64_t word)
 {
 	memcpy((void *)row->value.bytes, &word, sizeof word);
 }
 
-static void conclude_row(const struct script_map *map, struct row *row)
+static void conclude_row(const struct script_map *map, struct map_row *row)
 {
 	if (map->aggregate == AGGREGATE_AVERAGE || map->aggregate == AGGREGATE_STATS)
 		set_value(row, quotient(map->value, row->tally.value, row->tally.count));
-	else if (map->aggregate && map_value_size(map) == sizeof(struct tally))
+	else if (map->aggregate && map_value_size(map) == sizeof(struct map_tally))
 		set_value(row, row->tally.value);
 	else if (map->aggregate || !map->stored)
 		set_value(row, row->tally.count);
@@ -146,12 +146,12 @@ static int compare_data(struct datum a, struct datum b)
 
 static int compare_rows(const void *left, const void *right)
 {
-	const struct row *a = left, *b = right;
+	const struct map_row *a = left, *b = right;
 	int order = a->value.type->kind == TYPE_INTEGER ? compare_data(a->value, b->value) : 0;
 	return order ? order : compare_data(a->key, b->key);
 }
 
-struct error *snapshot_take(const struct live_map *live, bool emptying, struct snapshot *out)
+struct error *map_snapshot_take(const struct live_map *live, bool emptying, struct map_snapshot *out)
 {
 	const struct script_map *map = out->map = live->map;
 	struct reading reading = { live, out, MAP_OF(uint64_t, size_t),
@@ -169,12 +169,12 @@ struct error *snapshot_take(const struct live_map *live, bool emptying, struct s
 	return err;
 }
 
-void snapshot_trim(struct snapshot *snapshot, uint64_t top, uint64_t divisor)
+void map_snapshot_trim(struct map_snapshot *snapshot, uint64_t top, uint64_t divisor)
 {
 	const struct script_map *map = snapshot->map;
 	if (top && top < snapshot->rows.count) {
 		memmove(snapshot->rows.items, snapshot->rows.items + snapshot->rows.count - top,
-			top * sizeof(struct row));
+			top * sizeof(struct map_row));
 		snapshot->rows.count = top;
 	}
 	if (!divisor || map->value->kind != TYPE_INTEGER)
@@ -186,7 +186,7 @@ void snapshot_trim(struct snapshot *snapshot, uint64_t top, uint64_t divisor)
 	}
 }
 
-void snapshot_free(struct snapshot *snapshot)
+void map_snapshot_free(struct map_snapshot *snapshot)
 {
 	VEC_FREE(&snapshot->rows);
 	arena_free(&snapshot->arena);
@@ -194,9 +194,9 @@ void snapshot_free(struct snapshot *snapshot)
 
 struct error *live_map_clear(const struct live_map *live)
 {
-	SCOPED(snapshot_free) struct snapshot dropped = { 0 };
+	SCOPED(map_snapshot_free) struct map_snapshot dropped = { 0 };
 	if (map_is_counter(live->map))
-		return snapshot_take(live, true, &dropped);
+		return map_snapshot_take(live, true, &dropped);
 	return each_entry(&(struct reading){ .live = live }, true, NULL);
 }
 
@@ -225,7 +225,7 @@ struct bucket_range bucket_range(const struct script_map *map, uint32_t bucket)
 	return (struct bucket_range){ (int64_t)((index - (shift << buckets->bits)) << shift), 1ULL << shift };
 }
 
-void row_used_buckets(const struct script_map *map, const struct row *row, uint32_t *first, uint32_t *end)
+void row_used_buckets(const struct script_map *map, const struct map_row *row, uint32_t *first, uint32_t *end)
 {
 	for (*end = map->buckets.count; *end && !row->buckets[*end - 1];)
 		--*end;

@@ -3,17 +3,17 @@
 
 #include "lang/run/datum.h"
 
-struct row {
+struct map_row {
 	struct datum key; /* Of type void if the map has none. */
 	/* What was assigned, or the count, sum, average, minimum or maximum; for a histogram, its count. */
 	struct datum value;
-	struct tally tally;
+	struct map_tally tally;
 	uint64_t *buckets; /* Of a histogram. */
 };
 
-struct snapshot {
+struct map_snapshot {
 	const struct script_map *map;
-	VEC(struct row) rows; /* The largest last. */
+	VEC(struct map_row) rows; /* The largest last. */
 	struct arena arena;
 };
 
@@ -27,10 +27,10 @@ struct live_map {
 };
 
 /* With `emptying`, takes the entries out as it reads them. */
-struct error *snapshot_take(const struct live_map *live, bool emptying, struct snapshot *out);
+struct error *map_snapshot_take(const struct live_map *live, bool emptying, struct map_snapshot *out);
 /* Keeps the last `top` rows and divides the numbers, each unless 0. */
-void snapshot_trim(struct snapshot *snapshot, uint64_t top, uint64_t divisor);
-void snapshot_free(struct snapshot *snapshot);
+void map_snapshot_trim(struct map_snapshot *snapshot, uint64_t top, uint64_t divisor);
+void map_snapshot_free(struct map_snapshot *snapshot);
 struct error *live_map_clear(const struct live_map *live);
 struct error *live_map_zero(const struct live_map *live);
 
@@ -42,4 +42,5 @@ struct bucket_range {
 
 struct bucket_range bucket_range(const struct script_map *map, uint32_t bucket);
 /* The buckets from the first to the last that is not empty; none if all are. */
-void row_used_buckets(const struct script_map *map, const struct row *row, uint32_t *first, uint32_t *end);
+void row_used_buckets(const struct script_map *map, const struct map_row *row, uint32_t *first,
+		      uint32_t *end);
