@@ -12,18 +12,25 @@ struct {
 	__type(value, struct python_build);
 } python_builds SEC(".maps");
 
-/* The ids that were sent. One that loses its place is sent again. */
 enum {
-	PYTHON_SENT_PLACES = 1 << 14
+	PYTHON_PLACES = 1 << 14
 };
 
+struct {
+	__uint(type, BPF_MAP_TYPE_ARRAY);
+	__uint(max_entries, PYTHON_PLACES);
+	__type(key, __u32);
+	__type(value, struct python_memo);
+} python_memos SEC(".maps");
+
+/* The ids that were sent. One that loses its place is sent again. */
 struct sent_pair {
 	__u64 newer, older;
 };
 
 struct {
 	__uint(type, BPF_MAP_TYPE_ARRAY);
-	__uint(max_entries, PYTHON_SENT_PLACES);
+	__uint(max_entries, PYTHON_PLACES);
 	__type(key, __u32);
 	__type(value, struct sent_pair);
 } python_sent SEC(".maps");
@@ -37,6 +44,12 @@ INLINE bool python_read(struct python_walk *walk, void *into, __u64 size, __u64 
 INLINE bool python_is_thread(const struct python_walk *walk, __u64 pthread)
 {
 	return pthread == walk->thread_id;
+}
+
+INLINE struct python_memo *python_memo_for(struct python_walk *walk, __u64 key)
+{
+	(void)walk;
+	return bpf_map_lookup_elem(&python_memos, &(__u32){ key & (PYTHON_PLACES - 1) });
 }
 
 INLINE bool copy_span(__u8 *into, __u64 room, const struct python_span *span)
@@ -72,7 +85,7 @@ GLOBAL int python_learn(struct python_walk *walk)
 		return false;
 	const struct python_code *code = &walk->code;
 	struct sent_pair *sent =
-		bpf_map_lookup_elem(&python_sent, &(__u32){ code->id >> 32 & (PYTHON_SENT_PLACES - 1) });
+		bpf_map_lookup_elem(&python_sent, &(__u32){ code->id >> 32 & (PYTHON_PLACES - 1) });
 	if (!sent)
 		return false;
 	if (sent->newer == code->id || sent->older == code->id)

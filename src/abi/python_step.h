@@ -3,9 +3,10 @@
  *
  *	static bool python_read(struct python_walk *walk, void *into, __u64 size, __u64 address);
  *	static bool python_is_thread(struct python_walk *walk, __u64 pthread);
+ *	static struct python_memo *python_memo_for(struct python_walk *walk, __u64 key);
  *	static bool python_learn(struct python_walk *walk);
  *
- * The last makes sure that the texts of `walk->code` are known under its id. The checks of `walk` against
+ * A memo may be NULL. The last makes sure that the texts of `walk->code` are known under its id. The checks of `walk` against
  * NULL are for the verifier. */
 #pragma once
 
@@ -20,6 +21,8 @@ enum {
 	PYTHON_WIDTH_SHIFT = 2,
 	PYTHON_COMPACT = 0x20,
 	PYTHON_ASCII = 0x40,
+	PYTHON_STRING_BYTES = 160,
+	PYTHON_PAGE_BYTES = 4096,
 	PYTHON_TAG_BITS = 3, /* Of a reference that a frame holds. */
 };
 
@@ -31,6 +34,7 @@ PYTHON_INLINE __u64 python_word_at(struct python_walk *walk, __u64 address)
 
 PYTHON_INLINE bool python_load(struct python_walk *walk, __u64 address, __u64 size)
 {
+	__asm__ volatile("" : "+r"(size)); /* Or the compiler drops the bound that the verifier needs. */
 	return python_read(walk, walk->object, size & (PYTHON_OBJECT_BYTES - 1), address);
 }
 
@@ -101,69 +105,91 @@ PYTHON_STEP int python_search(struct python_walk *walk)
 	return false;
 }
 
-/* Of the size and the last bytes, which in a path tell the most. 0 if they cannot be read. */
-PYTHON_STEP __u64 python_hash(struct python_walk *walk, __u64 address, __u64 size)
+/* Of `size` bytes of the loaded object, from a multiple of 8. Never 0. */
+PYTHON_STEP __u64 python_hash_loaded(struct python_walk *walk, __u64 offset, __u64 size)
 {
 	if (!walk)
 		return 0;
-	__u64 part = (size < PYTHON_OBJECT_BYTES ? size : PYTHON_OBJECT_BYTES - 1), hash = size;
-	__asm__ volatile("" : "+r"(part));
-	part &= PYTHON_OBJECT_BYTES - 1;
-	walk->text[part / 8] = 0;
-	if (!python_read(walk, walk->text, part, address + size - part))
-		return 0;
-	for (__u64 i = 0; i < PYTHON_OBJECT_BYTES / 8 && i * 8 < part; i++)
-		hash = python_mix(hash, walk->text[i]);
-	return hash | 1;
+	__u64 hash = 0;
+	for (__u64 done = 8; done < PYTHON_OBJECT_BYTES && done <= size; done += 8)
+		hash = python_mix(hash, python_member(walk, (offset + done - 8) & ~7ULL));
+	const __u64 rest = python_member(walk, (offset + size) & ~7ULL) & ((1ULL << size % 8 * 8) - 1);
+	return python_mix(hash, rest) | 1;
 }
 
-/* Fills in the span, and returns its hash or 0. */
+/* Of a long text only the end, which in a path tells the most. 0 if it cannot be read. */
+PYTHON_INLINE __u64 python_hash(struct python_walk *walk, __u64 address, __u64 size)
+{
+	const __u64 part = size < PYTHON_OBJECT_BYTES ? size : PYTHON_OBJECT_BYTES - 1;
+	return python_load(walk, address + size - part, part) ? python_hash_loaded(walk, 0, part) : 0;
+}
+
+/* Fills in the span, and returns its hash or 0. Most strings take one read, which stays within their page. */
 PYTHON_STEP __u64 python_string(struct python_walk *walk, struct python_span *span, __u64 address)
 {
 	if (!walk)
 		return 0;
-	if (!span || !python_load(walk, address, PYTHON_STRING_STATE_AT + 4))
+	const __u64 loaded =
+		-address % PYTHON_PAGE_BYTES < PYTHON_STRING_BYTES ? PYTHON_STRING_STATE_AT + 4 : PYTHON_STRING_BYTES;
+	if (!span || !python_load(walk, address, loaded))
 		return 0;
-	__u64 state = python_member(walk, PYTHON_STRING_STATE_AT);
+	const __u64 state = python_member(walk, PYTHON_STRING_STATE_AT);
+	const __u64 data = state & PYTHON_ASCII ? walk->layout.string.ascii_data : walk->layout.string.other_data;
+	if (!(state & PYTHON_COMPACT))
+		return 0;
 	span->width = state >> PYTHON_WIDTH_SHIFT & 7;
 	span->size = python_member(walk, PYTHON_SIZE_AT) * span->width;
-	span->address = address + (state & PYTHON_ASCII ? walk->layout.string.ascii_data
-							: walk->layout.string.other_data);
-	return state & PYTHON_COMPACT ? python_hash(walk, span->address, span->size) : 0;
+	span->address = address + data;
+	return data + span->size <= loaded ? python_hash_loaded(walk, data, span->size)
+					   : python_hash(walk, span->address, span->size);
 }
 
-/* A table that cannot be read is left empty, and its lines unknown. */
-PYTHON_STEP __u64 python_lines(struct python_walk *walk, __u64 address)
+/* Completes `walk->code`. A table that cannot be read is left empty, and its lines unknown. */
+PYTHON_STEP int python_describe(struct python_walk *walk, __u64 texts_hash, __u64 lines)
 {
 	if (!walk)
-		return 0;
-	__u64 size = python_word_at(walk, address + PYTHON_SIZE_AT);
-	__u64 hash = python_hash(walk, address + PYTHON_BYTES_DATA_AT, size);
-	walk->code.lines = (struct python_span){ address + PYTHON_BYTES_DATA_AT, hash ? size : 0, hash != 0 };
-	return hash;
+		return false;
+	struct python_code *code = &walk->code;
+	const __u64 size = python_word_at(walk, lines + PYTHON_SIZE_AT);
+	const __u64 hash = python_hash(walk, lines + PYTHON_BYTES_DATA_AT, size);
+	code->lines = (struct python_span){ lines + PYTHON_BYTES_DATA_AT, hash ? size : 0, hash != 0 };
+	code->minor = walk->layout.minor;
+	code->id = python_mix(python_mix(texts_hash, hash), size << 8 | code->minor) | PYTHON_FIRST_HASH;
+	return python_learn(walk);
 }
 
-/* The id of the loaded code object. */
-PYTHON_STEP __u64 python_identify(struct python_walk *walk)
+/* The id of the loaded code object. Its name and file are read every time, since other code may have taken
+ * the place of all its parts. Its table of lines is read only if one of the texts or places has changed. */
+PYTHON_STEP __u64 python_identify(struct python_walk *walk, __u64 address)
 {
 	if (!walk)
 		return PYTHON_UNREADABLE;
 	struct python_code *code = &walk->code;
 	const __u64 name = python_member(walk, walk->layout.code.name),
 		    file = python_member(walk, walk->layout.code.file),
-		    lines = python_member(walk, walk->layout.code.lines);
+		    lines = python_member(walk, walk->layout.code.lines),
+		    places = python_mix(python_mix(address, python_member(walk, PYTHON_SIZE_AT)), lines);
 	code->first_line = (__s32)python_member(walk, walk->layout.code.first_line);
-	code->minor = walk->layout.minor;
 	if (file != walk->file_address) {
 		walk->file_address = file;
 		walk->file_hash = python_string(walk, &code->file, file);
 	}
-	__u64 hash = python_string(walk, &code->name, name);
-	if (!hash || !walk->file_hash)
+	__u64 texts = python_string(walk, &code->name, name);
+	if (!texts || !walk->file_hash)
 		return PYTHON_UNREADABLE;
-	hash = python_mix(python_mix(python_mix(0, hash), walk->file_hash), python_lines(walk, lines));
-	code->id = python_mix(hash, (__u64)code->minor << 32 | (__u32)code->first_line) | PYTHON_FIRST_HASH;
-	return python_learn(walk) ? code->id : PYTHON_UNREADABLE;
+	texts = python_mix(python_mix(python_mix(code->file.size, texts), walk->file_hash), code->first_line);
+
+	/* Another CPU may be writing the same memo; half of one does not pass the check. */
+	const __u64 key = python_mix(texts, places);
+	struct python_memo *memo = python_memo_for(walk, key);
+	const __u64 id = memo ? *(volatile __u64 *)&memo->id : 0;
+	if (id && (memo->check ^ id) == key)
+		return id;
+	if (!python_describe(walk, texts, lines))
+		return PYTHON_UNREADABLE;
+	if (memo && code->lines.width)
+		*memo = (struct python_memo){ code->id, code->id ^ key };
+	return code->id;
 }
 
 PYTHON_INLINE struct python_known_code *python_place_of(struct python_walk *walk, __u64 code)
@@ -186,7 +212,7 @@ PYTHON_INLINE bool python_keep(struct python_walk *walk, __u64 code)
 				  ? python_member(walk, layout->code.bytecode) + PYTHON_BYTES_DATA_AT
 				  : code + layout->code.bytecode;
 	known->first_traceable = 2 * (__s64)(__s32)python_member(walk, layout->code.first_traceable);
-	known->id = python_identify(walk);
+	known->id = python_identify(walk, code);
 	return true;
 }
 

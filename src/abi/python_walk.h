@@ -15,6 +15,11 @@ struct python_link {
 	__u8 owner, is_entry;
 };
 
+/* The id that some code had the last time. */
+struct python_memo {
+	__u64 id, check;
+};
+
 struct python_known_code {
 	__u64 address, id;
 	__u64 bytecode;
@@ -40,5 +45,4 @@ struct python_walk {
 	__u64 file_address, file_hash;
 
 	__u64 object[PYTHON_OBJECT_BYTES / 8];
-	__u64 text[PYTHON_OBJECT_BYTES / 8 + 1];
 };

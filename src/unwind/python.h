@@ -1,7 +1,6 @@
 /* Reads a thread's Python frames from outside its process, and weaves Python frames in with native ones. */
 #pragma once
 
-#include "abi/python_walk.h"
 #include "unwind/python_codes.h"
 #include "unwind/python_image.h"
 

@@ -1,7 +1,7 @@
 /* The Python functions that have been seen, by the id of their code, and the lines within them. */
 #pragma once
 
-#include "abi/python.h"
+#include "abi/python_walk.h"
 #include "base/cursor.h"
 #include "base/strpool.h"
 #include "sym/symbolizer.h"
@@ -13,10 +13,15 @@ struct python_function {
 	uint32_t minor;
 };
 
+enum {
+	PYTHON_MEMOS = 512
+};
+
 struct python_codes {
 	struct map by_id;
 	struct strpool strings;
 	struct arena arena;
+	struct python_memo memos[PYTHON_MEMOS];
 	size_t memory;
 	bool overflowed; /* There were too many, and the later ones have no names. */
 };

@@ -48,6 +48,11 @@ static bool python_is_thread(struct python_walk *walk, __u64 id)
 	return id && id == walk->thread_id;
 }
 
+static struct python_memo *python_memo_for(struct python_walk *walk, __u64 key)
+{
+	return &CONTAINER_OF(walk, struct reader, walk)->codes->memos[key % PYTHON_MEMOS];
+}
+
 #define PYTHON_STEP static
 #include "abi/python_step.h"
 
