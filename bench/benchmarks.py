@@ -8,6 +8,7 @@ from functools import partial
 
 import pages
 import perf_data
+import python_stacks
 import stacks
 import top
 import counting
@@ -121,5 +122,6 @@ BENCHMARKS: dict[str, Callable[[int], Iterator[Row]]] = {
     **counting.BENCHMARKS,
     **top.BENCHMARKS,
     **stacks.BENCHMARKS,
+    **python_stacks.BENCHMARKS,
     **pages.BENCHMARKS,
 }

@@ -31,6 +31,17 @@ static bool is_telling(const struct frame *frame)
 	return false;
 }
 
+/* Python's own tracebacks leave out the import system too. The "py::" frames are those of `python3 -X perf`. */
+static bool is_machinery(const struct frame *frame)
+{
+	const struct function *function = frame->function;
+	if (frame_in_script(frame))
+		return text_starts(function->module->path, "<frozen importlib._bootstrap");
+	if (function->module->kind == MODULE_JIT)
+		return text_starts(function->name, "py::");
+	return in_interpreter(frame) ? !is_telling(frame) : strcmp(function->name, "__tls_get_addr") == 0;
+}
+
 /* What stays of the frames outside all Python: a program that embeds it, but not a process's or thread's
  * start. */
 static const struct stack *fold_root(const struct stack *stack)
@@ -47,10 +58,10 @@ const struct stack *fold_new_stack(struct names *names, const struct stack *stac
 	const struct stack *caller = stack->caller, *base = caller ? caller->folded : NULL;
 	if (!base && !frame_in_script(stack->frame))
 		return NULL;
+	if (base && is_machinery(stack->frame))
+		return base;
 	if (!base)
 		base = fold_root(caller);
-	if (in_interpreter(stack->frame) && !is_telling(stack->frame))
-		return base;
 	return base == caller ? stack : names_stack(names, base, stack->frame);
 }
 
