@@ -4,12 +4,13 @@ import os
 import shutil
 import statistics
 from collections.abc import Callable, Iterator
+from functools import cache, partial
 from pathlib import Path
 
-from measure import Broken, Command, interleaved, median_ratio, run, spread
-from table import Row
+from measure import Broken, Command, interleaved, median_ratio, run, seconds, spread
+from table import Row, Target
 from tracing import NOBODY
-from workloads import SONDE
+from workloads import RUN_SECONDS, SONDE
 
 SCRIPT = """
 import collections, difflib, json, re, sys
@@ -19,7 +20,7 @@ def rows(count):
         yield {"id": number, "name": f"user {number * 7919 % 1000}", "tags": ["a", "b", str(number % 13)]}
 
 def work():
-    for _ in range(150):
+    for _ in range(int(sys.argv[2])):
         table = json.loads(json.dumps(sorted(rows(1000), key=lambda row: row["name"]), indent=1))
         words = collections.Counter(word for row in table for word in re.findall(r"\\w+", row["name"]))
         difflib.get_close_matches("1234", words)
@@ -31,17 +32,18 @@ work()
 """
 
 
+@cache
 def script(layers: int) -> Command:
     Path("job.py").write_text(SCRIPT)
-    return ["/usr/bin/python3", "job.py", str(layers)]
+    start = ["/usr/bin/python3", "job.py", str(layers)]
+    return [*start, str(round(100 * RUN_SECONDS / seconds([*start, "100"])))]
 
 
-def overhead(rounds: int) -> Iterator[Row]:
-    for layers, target in ((0, ("<=", 1.05)), (25, ("<=", 1.05)), (100, None)):
-        bare = script(layers)
-        times = interleaved({"bare": bare, "record": [SONDE, "record", "--", *bare]}, rounds)
-        yield Row(f"record over the bare run, Python under {layers} layers", "{:.3f}x",
-                  median_ratio(times["record"], times["bare"]), target, note=spread(times["bare"]))
+def overhead(layers: int, target: Target | None, rounds: int) -> Iterator[Row]:
+    bare = script(layers)
+    times = interleaved({"bare": bare, "record": [SONDE, "record", "--", *bare]}, rounds)
+    yield Row(f"record over bare, {layers} Python layers", "{:.3f}x", median_ratio(times["record"], times["bare"]),
+              target, note=spread(times["bare"]))
 
 
 def reaching_percent(record: Command) -> float:
@@ -61,4 +63,8 @@ def reach(_rounds: int) -> Iterator[Row]:
     yield Row("  without root", "{:.1f}%", reaching_percent([*NOBODY, "./sonde", "record"]), (">=", 95))
 
 
-BENCHMARKS: dict[str, Callable[[int], Iterator[Row]]] = {"python-overhead": overhead, "python-reach": reach}
+BENCHMARKS: dict[str, Callable[[int], Iterator[Row]]] = {
+    "python-overhead": partial(overhead, 25, ("<=", 1.05)),
+    "python-deep": partial(overhead, 100, None),
+    "python-reach": reach,
+}

@@ -6,8 +6,8 @@
  *	static struct python_memo *python_memo_for(struct python_walk *walk, __u64 key);
  *	static bool python_learn(struct python_walk *walk);
  *
- * A memo may be NULL. The last makes sure that the texts of `walk->code` are known under its id. The checks of `walk` against
- * NULL are for the verifier. */
+ * A memo may be NULL. The last makes sure that the texts of `walk->code` are known under its id. The checks
+ *of `walk` against NULL are for the verifier. */
 #pragma once
 
 #include <stdbool.h>
@@ -129,12 +129,13 @@ PYTHON_STEP __u64 python_string(struct python_walk *walk, struct python_span *sp
 {
 	if (!walk)
 		return 0;
-	const __u64 loaded =
-		-address % PYTHON_PAGE_BYTES < PYTHON_STRING_BYTES ? PYTHON_STRING_STATE_AT + 4 : PYTHON_STRING_BYTES;
+	const __u64 loaded = -address % PYTHON_PAGE_BYTES < PYTHON_STRING_BYTES ? PYTHON_STRING_STATE_AT + 4
+										: PYTHON_STRING_BYTES;
 	if (!span || !python_load(walk, address, loaded))
 		return 0;
 	const __u64 state = python_member(walk, PYTHON_STRING_STATE_AT);
-	const __u64 data = state & PYTHON_ASCII ? walk->layout.string.ascii_data : walk->layout.string.other_data;
+	const __u64 data =
+		state & PYTHON_ASCII ? walk->layout.string.ascii_data : walk->layout.string.other_data;
 	if (!(state & PYTHON_COMPACT))
 		return 0;
 	span->width = state >> PYTHON_WIDTH_SHIFT & 7;
@@ -145,7 +146,7 @@ PYTHON_STEP __u64 python_string(struct python_walk *walk, struct python_span *sp
 }
 
 /* Completes `walk->code`. A table that cannot be read is left empty, and its lines unknown. */
-PYTHON_STEP int python_describe(struct python_walk *walk, __u64 texts_hash, __u64 lines)
+PYTHON_STEP int python_describe(struct python_walk *walk, __u64 texts, __u64 lines)
 {
 	if (!walk)
 		return false;
@@ -154,7 +155,7 @@ PYTHON_STEP int python_describe(struct python_walk *walk, __u64 texts_hash, __u6
 	const __u64 hash = python_hash(walk, lines + PYTHON_BYTES_DATA_AT, size);
 	code->lines = (struct python_span){ lines + PYTHON_BYTES_DATA_AT, hash ? size : 0, hash != 0 };
 	code->minor = walk->layout.minor;
-	code->id = python_mix(python_mix(texts_hash, hash), size << 8 | code->minor) | PYTHON_FIRST_HASH;
+	code->id = python_mix(python_mix(texts, hash), size << 8 | code->minor) | PYTHON_FIRST_HASH;
 	return python_learn(walk);
 }
 

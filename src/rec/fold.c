@@ -31,7 +31,8 @@ static bool is_telling(const struct frame *frame)
 	return false;
 }
 
-/* Python's own tracebacks leave out the import system too. The "py::" frames are those of `python3 -X perf`. */
+/* Python's own tracebacks leave out the import system too. The "py::" frames are those of `python3 -X perf`.
+ */
 static bool is_machinery(const struct frame *frame)
 {
 	const struct function *function = frame->function;

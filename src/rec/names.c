@@ -12,7 +12,7 @@ void names_init(struct names *names)
 {
 	*names = (struct names){
 		.modules = MAP_OF(uint64_t[3], void *),
-		.functions = MAP_OF(uint64_t[2], void *),
+		.functions = MAP_OF(uint64_t[3], void *),
 		.frames = MAP_OF(uint64_t[4], void *),
 		.stacks = MAP_OF(uint64_t[2], void *),
 	};
@@ -51,7 +51,8 @@ const struct function *names_function(struct names *names, struct function funct
 		function.name = strpool_intern(&names->strings, name);
 		function.flags |= FUNCTION_UNNAMED;
 	}
-	uint64_t key[] = { WORD(function.name), WORD(function.module) };
+	function.line = function.module->kind == MODULE_SCRIPT ? start : 0;
+	uint64_t key[] = { WORD(function.name), WORD(function.module), function.line };
 	function.id = names->functions.count;
 	struct function *known = intern(names, &names->functions, key, &function, sizeof function);
 	known->flags |= function.flags;

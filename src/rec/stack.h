@@ -11,7 +11,7 @@ enum module_kind {
 	MODULE_KERNEL,  /* The kernel with its modules. */
 	MODULE_JIT,     /* The anonymous executable memory of one process. */
 	MODULE_UNKNOWN, /* No mapping was known for the address. */
-	MODULE_SCRIPT,  /* A Python source file. A frame's address is its line. */
+	MODULE_SCRIPT,  /* A Python source file. A frame's address and offset count lines. */
 };
 
 /* The path of a MODULE_SCRIPT whose functions are sonde's own marks. */
@@ -37,6 +37,7 @@ struct function {
 	uint32_t flags;
 	const char *name; /* Demangled; never NULL. */
 	const struct module *module;
+	uint32_t line; /* In a MODULE_SCRIPT its first, which tells it from others of its name; or 0. */
 };
 
 /* One level of a stack. An inlined call has a frame of its own, at the address of its host. */

@@ -13,7 +13,9 @@ enum {
 };
 
 /* Frames that were read later than this say nothing about a sample. */
-static const uint64_t delay_max = 20 * MILLISECOND;
+static const uint64_t delay_max = 100 * MILLISECOND;
+/* Samples that waited in a buffer come in a row, and share a reading that is this fresh. */
+static const uint64_t reading_life = MILLISECOND;
 
 static void add_note(struct pythons *pythons, const char *text)
 {
@@ -46,27 +48,37 @@ static bool samples_time(const struct event *event)
 	       text_starts(counter, "cycles");
 }
 
+static bool read_thread(struct pythons *pythons, const struct process *process, const struct event *event)
+{
+	if (event->tid == pythons->read_tid && event->time < pythons->read_time &&
+	    clock_now() - pythons->read_time < reading_life)
+		return true;
+	struct python_thread *thread = processes_python_thread(pythons->processes, event->tid);
+	if (!thread)
+		return false;
+	const uint64_t now = clock_now();
+	python_read_thread(process->python, remote_memory_open(&pythons->memory, (pid_t)event->tid), thread,
+			   &pythons->codes, &pythons->reading);
+	struct proc_status status;
+	pythons->read_runnable = proc_status((pid_t)event->tid, &status) && status.state == 'R';
+	pythons->read_tid = event->tid;
+	pythons->read_time = now;
+	return true;
+}
+
 /* Reads the thread's frames as they are now, and says how they relate to the capture. */
 static struct python_capture read_late(struct pythons *pythons, const struct process *process,
 				       const struct event *event)
 {
 	const struct python_capture none = { .outcome = PYTHON_WHOLE };
-	struct python_reading *reading = &pythons->reading;
-	struct python_thread *thread = processes_python_thread(pythons->processes, event->tid);
-	if (!thread || event->capture->outcome != UNWIND_MORE)
+	if (event->capture->outcome != UNWIND_MORE || !read_thread(pythons, process, event))
 		return none;
-	python_read_thread(process->python, remote_memory_open(&pythons->memory, (pid_t)event->tid), thread,
-			   &pythons->codes, reading);
-	struct python_capture found = python_reading_capture(reading);
-	if (!found.count || (!found.loose && was_at(event->capture, reading->instruction)))
-		return found;
-
+	struct python_capture found = python_reading_capture(&pythons->reading);
+	found.loose |= !was_at(event->capture, pythons->reading.instruction);
 	/* Where a thread has gone to sleep since is not where it ran. */
-	struct proc_status status;
-	found.loose = true;
-	bool fair = samples_time(event) && clock_now() - event->time <= delay_max &&
-		    proc_status((pid_t)event->tid, &status) && status.state == 'R';
-	return fair ? found : none;
+	bool fair = samples_time(event) && pythons->read_runnable &&
+		    pythons->read_time - event->time <= delay_max;
+	return !found.loose || fair ? found : none;
 }
 
 static struct error *read_promptly(struct event_sink *sink, const struct event *original)
@@ -80,10 +92,10 @@ static struct error *read_promptly(struct event_sink *sink, const struct event *
 		return next->accept(next, original);
 
 	if (!pythons->told_of_delay)
-		add_note(
-			pythons,
-			"without eBPF, Python frames are read just after each sample: their shares are fair, "
-			"but C functions are tied to them only where no " SCRIPT_LOOSE_MARK " lies between");
+		add_note(pythons,
+			 "without eBPF, Python frames are read just after each sample: their shares are "
+			 "close, "
+			 "but C functions are tied to them only where no " SCRIPT_LOOSE_MARK " lies between");
 	pythons->told_of_delay = true;
 	pythons->latest = MAX(pythons->latest, original->time);
 	struct event event = *original;

@@ -17,6 +17,10 @@ struct pythons {
 	struct python_codes codes;
 	struct remote_memory memory;
 	struct python_reading reading;
+	uint32_t
+		read_tid; /* Whose the reading is, when it began, and whether the thread was then runnable. */
+	uint64_t read_time;
+	bool read_runnable;
 	site_list woven;
 	uint64_t samples, missed; /* In the interpreter's loop; and of those, without Python frames. */
 	text_list notes;          /* Not yet passed on. */

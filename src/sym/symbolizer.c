@@ -198,8 +198,11 @@ static void name_jit_site(struct symbolizer *symbolizer, const struct binary *bi
 
 static void name_script_site(struct site site, struct site_names *out)
 {
-	const char *name = CONTAINER_OF(site.module, const struct script_function, module)->name;
-	out->names[0] = (struct site_name){ name, site.address ? site.module->path : NULL, site.address };
+	const struct script_function *function =
+		CONTAINER_OF(site.module, const struct script_function, module);
+	out->names[0] =
+		(struct site_name){ function->name, site.address ? site.module->path : NULL, site.address };
+	out->symbol_offset = site.address ? site.address - function->first_line : 0;
 }
 
 static void name_site(struct namer *namer, struct site site, struct site_names *out)

@@ -21,6 +21,7 @@ struct binary {
 struct script_function {
 	struct module module;
 	const char *name;
+	uint32_t first_line; /* Or 0. */
 };
 
 struct symbolizer;

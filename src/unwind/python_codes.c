@@ -52,10 +52,10 @@ void python_codes_add(struct python_codes *codes, const struct python_code *code
 	struct python_function *function = ARENA_NEW(&codes->arena, struct python_function);
 	*function = (struct python_function){
 		.script = { { .kind = MODULE_SCRIPT, .path = intern_text(codes, file, code->file.width) },
-			    intern_text(codes, name, code->name.width) },
+			    intern_text(codes, name, code->name.width),
+			    code->lines.width ? MAX(code->first_line, 0) : 0 },
 		.lines = { lines.size ? arena_copy(&codes->arena, lines.data, lines.size) : NULL,
 			   lines.size },
-		.first_line = code->lines.width ? code->first_line : 0,
 		.minor = code->minor,
 	};
 	codes->memory += sizeof *function + name.size + file.size + lines.size;
@@ -71,7 +71,8 @@ const struct python_function *python_codes_find(const struct python_codes *codes
 struct site python_codes_site(const struct python_codes *codes, struct python_frame frame)
 {
 	static const struct script_function unread = { { .kind = MODULE_SCRIPT, .path = SCRIPT_MARKS },
-						       "[unread Python function]" };
+						       "[unread Python function]",
+						       0 };
 	const struct python_function *function = python_codes_find(codes, frame.code);
 	if (!function)
 		return (struct site){ &unread.module, 0 };

@@ -7,9 +7,8 @@
 #include "sym/symbolizer.h"
 
 struct python_function {
-	struct script_function script; /* Its name, and its file as the module's path. */
+	struct script_function script; /* Its file is the module's path. */
 	struct bytes lines;
-	int32_t first_line;
 	uint32_t minor;
 };
 

@@ -1,5 +1,6 @@
 /* The three forms in which CPython has kept the lines of its bytecode. Each reader gives how far the line at
- * a position is from the function's first, or NO_LINE. */
+ * a position is from the function's first, or NO_LINE past the table's end. The few instructions that the
+ * compiler made up have no line, and count with the one before. */
 #include "unwind/python_codes.h"
 
 #define NO_LINE INT32_MIN
@@ -26,7 +27,7 @@ static int64_t line_in_ranges(struct cursor c, int64_t position)
 			(int8_t)cursor_u8(&c); // NOLINT(bugprone-signed-char-misuse,cert-str34-c): a number
 		line += step == INT8_MIN ? 0 : step;
 		if (position < 0)
-			return step == INT8_MIN ? NO_LINE : line;
+			return line;
 	}
 	return NO_LINE;
 }
@@ -62,18 +63,19 @@ static int64_t line_in_locations(struct cursor c, int64_t position)
 			line += form - SAME_LINE;
 		position -= 2L * ((head & 7) + 1);
 		if (position < 0)
-			return form == NOWHERE ? NO_LINE : line;
+			return line;
 	}
 	return NO_LINE;
 }
 
 uint32_t python_function_line(const struct python_function *function, int32_t position)
 {
-	if (position < 0 || !function->first_line)
-		return MAX(function->first_line, 0);
+	const uint32_t first = function->script.first_line;
+	if (position < 0 || !first)
+		return first;
 	const struct cursor c = cursor_over(function->lines);
 	const int64_t step = function->minor == 9    ? line_in_steps(c, position)
 			     : function->minor == 10 ? line_in_ranges(c, position)
 						     : line_in_locations(c, position);
-	return step == NO_LINE ? 0 : MAX(function->first_line + step, 0);
+	return step == NO_LINE ? 0 : MAX(first + step, 0);
 }

@@ -64,7 +64,8 @@ static void join_loosely(const struct python_host *host, struct python_capture p
 			 const struct python_codes *codes, site_list *out)
 {
 	static const struct script_function mark = { { .kind = MODULE_SCRIPT, .path = SCRIPT_MARKS },
-						     SCRIPT_LOOSE_MARK };
+						     SCRIPT_LOOSE_MARK,
+						     0 };
 	size_t seam = host->trail.count, level = 0;
 	while (!host->trail.cut && seam && !is_loop(host, seam - 1))
 		seam--;

@@ -121,6 +121,8 @@ static void put_tooltip(const struct picture *p, const struct branch *frame, str
 	if (frame->kind < NODE_CUT) {
 		fputs(frame->kind == NODE_INLINED ? ", inlined in " : ", in ", p->out);
 		put_text(p->out, module);
+		if (frame->function->line)
+			fprintf(p->out, ":%u", frame->function->line);
 	}
 	if (p->flame->comparison)
 		fprintf(p->out, ", %s from %s%s", figure_change(section, change_size(change)).text,

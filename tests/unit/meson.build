@@ -15,6 +15,7 @@ unit_tests = [
   'perf-source',
   'profile',
   'ptrace',
+  'python',
   'source',
   'spool',
   'sym-debug',
