@@ -28,6 +28,9 @@ class Report {
 				this.functions.choose(fn);
 				byId('function').scrollIntoView({ block: 'nearest' });
 			});
+		const { first, more } = rec.stretches;
+		this.timed = first.some((slot, i) => slot !== first[0] || more[i]);
+		document.body.classList.toggle('untimed', !this.timed);
 		document.querySelector('main').hidden = false;
 	}
 
@@ -59,7 +62,8 @@ class Report {
 	}
 
 	redraw() {
-		this.timeline.show(this.selection);
+		if (this.timed)
+			this.timeline.show(this.selection);
 		this.flame.show(this.costs, this.selection.measure);
 	}
 
