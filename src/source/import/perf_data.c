@@ -2,6 +2,7 @@
 
 #include "rec/naming.h"
 #include "source/import/perf_events.h"
+#include "source/import/perf_formats.h"
 #include "source/perf/regs.h"
 #include "source/tracker.h"
 
@@ -134,19 +135,10 @@ static struct error *take_captured(struct event_sink *sink, const struct event *
 	return err;
 }
 
-static bool has_callers(const struct perf_counter *counter)
-{
-	return counter->attr.sample_type & (PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_STACK_USER);
-}
-
 static struct error *give_formats(const struct perf_header *header, struct event_sink *sink)
 {
 	VEC_EACH(counter, &header->counters) {
-		struct event event = {
-			.kind = EVENT_FORMAT,
-			.format = { counter->name, counter->format, header->kernel_strings,
-				    has_callers(counter) },
-		};
+		struct event event = perf_format_event(header, counter);
 		if (counter->format.size)
 			TRY(sink->accept(sink, &event));
 	}
@@ -235,7 +227,7 @@ static uint32_t flags_of(const struct perf_header *header)
 			continue;
 		flags |= (attr->exclude_kernel ? 0 : RUN_KERNEL) |
 			 (attr->sample_type & PERF_SAMPLE_CPU ? 0 : RUN_NO_CPU);
-		if (has_callers(counter))
+		if (perf_counter_has_callers(counter))
 			flags &= ~RUN_FLAT;
 	}
 	return flags;

@@ -5,3 +5,4 @@
 
 /* Gives each tracepoint among the header's counters its format. */
 void perf_formats_read(struct perf_header *header, struct cursor *c);
+struct event perf_format_event(const struct perf_header *header, const struct perf_counter *counter);

@@ -29,6 +29,11 @@ struct perf_counter {
 	struct bytes format; /* Of a tracepoint. */
 };
 
+static inline bool perf_counter_has_callers(const struct perf_counter *counter)
+{
+	return counter->attr.sample_type & (PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_STACK_USER);
+}
+
 struct perf_header {
 	bool unfinished;               /* Its recorder never came back to the header. */
 	uint64_t data_start, data_end; /* The end is UINT64_MAX if the records go on to that of the input. */

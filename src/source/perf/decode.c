@@ -78,7 +78,7 @@ static void read_file_identity(struct cursor *c, uint16_t misc, struct event *ev
 		uint8_t size = cursor_u32(c); /* The other three bytes are reserved. */
 		struct bytes id = cursor_bytes(c, sizeof event->map.build_id);
 		event->map.build_id_size = MIN(size, id.size);
-		if (id.size)
+		if (id.data)
 			memcpy(event->map.build_id, id.data, event->map.build_id_size);
 	} else {
 		cursor_u64(c); /* The device. */
