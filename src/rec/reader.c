@@ -280,8 +280,10 @@ struct observer {
 static struct error *observe(struct event_sink *sink, const struct event *event)
 {
 	const struct observer *observer = CONTAINER_OF(sink, struct observer, sink);
+	__builtin_prefetch(event->stack); /* It is seldom in the cache, and arrives while the sink works. */
+	struct error *err = observer->next->accept(observer->next, event);
 	health_observe(observer->health, event);
-	return observer->next->accept(observer->next, event);
+	return err;
 }
 
 struct error *recording_replay(struct recording *rec, struct event_sink *sink)

@@ -26,6 +26,7 @@ struct elf_names {
 	struct warnings *warnings;
 	struct image *companions[COMPANION_COUNT]; /* Each may be NULL. */
 	bool damage_told;
+	bool found_intact; /* After the last look-up, which spares the next one a check before it. */
 	unsigned lookups;
 	char *function; /* The last answer. */
 
@@ -217,7 +218,7 @@ struct site_name elf_names_line(struct elf_names *names, struct file_off off)
 void elf_names_find(struct elf_names *names, struct file_off off, struct site_names *out)
 {
 	struct link_addr addr;
-	if (files_changed(names) || !prepare(names, off, &addr))
+	if ((!names->found_intact && files_changed(names)) || !prepare(names, off, &addr))
 		return;
 	if (++names->lookups % LOOKUPS_BETWEEN_RELEASES == 0)
 		release_pages(names);
@@ -225,7 +226,8 @@ void elf_names_find(struct elf_names *names, struct file_off off, struct site_na
 	open_dwarf(names);
 	if (!go_names_find(&names->go, addr, out))
 		find_native(names, addr, out);
-	if (files_changed(names))
+	names->found_intact = !files_changed(names);
+	if (!names->found_intact)
 		*out = (struct site_names){ .count = 1 };
 }
 
