@@ -174,6 +174,9 @@ static struct error *run(struct invocation *call)
 	TRY(plan(args, perf && !args->reading.json));
 	TRY(check_page(args));
 	args->reading.no_progress = args->stdio;
+	args->reading.hosts_suffice = report->shape.self_to_host && !args->html &&
+				      !args->reading.filter.symbols.count &&
+				      (args->stdio || !isatty(STDOUT_FILENO));
 	TRY(reading_open(&reading, &args->reading));
 	if (recording_run(reading.rec)->flags & RUN_FLAT)
 		TRY(plan_without_callers(args));

@@ -116,6 +116,7 @@ struct code_file *binaries_open(struct binaries *binaries, const struct image_qu
 	struct code_file *file = add(binaries, MODULE_FILE, path);
 	file->binary.image = image;
 	file->binary.pid = query->pid;
+	file->binary.no_dwarf = binaries->no_dwarf;
 	file->binary.caveat = strpool_intern(&binaries->strings, caveat);
 	file->binary.module.build_id = image ? image_build_id(image) : NULL;
 	file->superseded = *latest;

@@ -24,6 +24,7 @@ struct binaries {
 	struct code_file *kernel, *unknown;
 	/* Set if the processes are those of another tool's file: their ids then mean nothing in /proc. */
 	const struct stat *recording;
+	bool no_dwarf; /* For each `struct binary`. */
 };
 
 void binaries_init(struct binaries *binaries);

@@ -101,7 +101,7 @@ static bool open_dwarf(struct elf_names *names)
 		return names->dwarf;
 	names->dwarf_tried = true;
 	const struct image *dwarf = image_with_dwarf(names);
-	if (dwarf)
+	if (dwarf && !names->binary->no_dwarf)
 		tell_damage(names,
 			    dwarf_index_open(dwarf, names->companions[SHARED_DEBUG_FILE], &names->dwarf));
 	if (!names->dwarf)

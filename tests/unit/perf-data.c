@@ -41,7 +41,7 @@ static struct result read_bytes(struct bytes bytes)
 	assert_int_equal(write(fd, bytes.data, bytes.size), bytes.size);
 	SCOPED(memory_drop) char *path = xasprintf("/proc/self/fd/%d", fd);
 	SCOPED(recording_drop) struct recording *rec = NULL;
-	SCOPED(error_drop) struct error *err = profile_file_open(path, false, &rec);
+	SCOPED(error_drop) struct error *err = profile_file_open(path, (struct input_use){ 0 }, &rec);
 	struct tally tally = { .sink = { count } };
 	if (!err)
 		err = recording_replay(rec, &tally.sink);

@@ -6,6 +6,12 @@
 #include "base/buffer.h"
 #include "out/progress.h"
 
+/* How the profile in it will be used. */
+struct input_use {
+	bool progress;      /* A long replay shows a bar on a terminal. */
+	bool hosts_suffice; /* Lines and inlined calls are of no use where a sample has no callers. */
+};
+
 struct input {
 	const char *name;
 	int fd;
@@ -13,6 +19,7 @@ struct input {
 	uint64_t size; /* So far. */
 	struct stat status;
 	struct error *failure; /* Why the input seems to end early, or NULL. */
+	struct input_use use;
 	struct progress progress;
 
 	struct buffer window;

@@ -75,13 +75,14 @@ static struct error *with_remedy(struct error *err, const char *path)
 	return error_hint(err, REMEDY);
 }
 
-struct error *profile_file_open(const char *path, bool progress, struct recording **out)
+struct error *profile_file_open(const char *path, struct input_use use, struct recording **out)
 {
 	SCOPED(input_drop) struct input *input = NULL;
 	struct error *err = input_open(path, &input);
 	if (err)
 		return with_remedy(err, path);
-	if (progress)
+	input->use = use;
+	if (use.progress)
 		input->progress = progress_start(input->name);
 	struct bytes head = input_read(input, 0, HEAD_BYTES);
 	TRY(TAKE(input->failure));

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "rec/reader.h"
+#include "source/import/input.h"
 
-/* `path` may be a pipe, or "-" for stdin, and must outlive the recording. With `progress`, a long replay
- * shows a bar on a terminal. */
-struct error *profile_file_open(const char *path, bool progress, struct recording **out);
+/* `path` may be a pipe, or "-" for stdin, and must outlive the recording. */
+struct error *profile_file_open(const char *path, struct input_use use, struct recording **out);

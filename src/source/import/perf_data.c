@@ -271,6 +271,8 @@ struct error *perf_data_open(struct input **input, struct recording **out)
 	describe_run(data);
 	data->tracker->output = &data->placed;
 	data->tracker->processes.binaries.recording = &data->file.input->status;
+	data->tracker->processes.binaries.no_dwarf =
+		data->importer.run.flags & RUN_FLAT && data->file.input->use.hosts_suffice;
 	symbolizer_use_kernel(data->symbolizer, &data->file.header.kernel);
 	*out = recording_import(data->file.input->name, &data->importer);
 	return NULL;
