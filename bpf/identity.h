@@ -22,11 +22,8 @@ SEC("raw_tp")
 int identify(void *context)
 {
 	(void)context;
-	__u64 task = bpf_get_current_task(), pid = KERNEL_POINTER(task_struct, task, thread_pid);
-	own_level = KERNEL(pid, pid, level);
-	__u64 upid = upid_at(pid, own_level);
-	own_namespace = KERNEL_POINTER(upid, upid, ns);
-
+	note_own_namespace();
+	__u64 task = bpf_get_current_task();
 	struct draft *draft = draft_for(SLOT_QUERY);
 	if (!draft)
 		return 0;

@@ -5,15 +5,13 @@
 
 #include "abi/calls.h"
 #include "abi/probe.h"
+#include "ids.h"
 #include "x86.h"
 
 /* Fixed before loading, so the verifier drops what a run does not use. */
 const volatile bool whole_machine, with_switches, with_calls;
 const volatile __u32 call_traits[CALL_NUMBERS];
 
-/* sonde's pid namespace, in which all ids are given. */
-__u64 own_namespace;
-__u32 own_level;
 /* The started command, which is watched from its first exec on. */
 __u32 awaited_pid;
 /* Set here when the reader has been woken, and cleared by the reader. */
@@ -60,24 +58,6 @@ INLINE __u32 traits_of(__s32 call)
 	__u64 number = (__u32)call;
 	OPAQUE(number);
 	return number < CALL_NUMBERS ? call_traits[number] : 0;
-}
-
-INLINE __u64 upid_at(__u64 pid, __u64 level)
-{
-	return pid + OFFSET(pid, numbers) + level * bpf_core_type_size(struct upid);
-}
-
-GLOBAL __u32 visible_id(__u64 task)
-{
-	__u64 pid = KERNEL_POINTER(task_struct, task, thread_pid), upid = upid_at(pid, own_level);
-	if (KERNEL(pid, pid, level) < own_level || KERNEL_POINTER(upid, upid, ns) != own_namespace)
-		return PROBE_FOREIGN;
-	return KERNEL(upid, upid, nr);
-}
-
-INLINE __u32 visible_process_id(__u64 task)
-{
-	return visible_id(KERNEL_POINTER(task_struct, task, group_leader));
 }
 
 INLINE __u32 innermost_id(__u64 task)

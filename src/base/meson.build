@@ -4,6 +4,7 @@ sources += files(
   'buffer.c',
   'cursor.c',
   'error.c',
+  'lists.c',
   'map.c',
   'nearest.c',
   'strpool.c',

@@ -2,6 +2,11 @@
 #include "cmd/watching.h"
 #include "out/output.h"
 #include "out/text.h"
+#include "source/perf/perf.h"
+
+enum {
+	HIT_STACK_BYTES = 16 << 10 /* Each hit takes this much of a buffer, and hits come in bursts. */
+};
 
 struct record_args {
 	struct watching_args watching;
@@ -37,6 +42,16 @@ static struct error *record_until_over(struct watching *watching, const struct r
 
 extern const struct alias perf_sched_record_alias;
 
+/* "dwarf,8192" sets the size, as in perf. */
+static uint32_t hit_stack_bytes(const struct record_args *args)
+{
+	const char *mode = args->call_graph ? args->call_graph : "";
+	uint64_t size = text_starts(mode, "dwarf,") ? strtoull(strchr(mode, ',') + 1, NULL, 10) : 0;
+	if (!args->stacks && (!*mode || text_starts(mode, "no")))
+		return 0;
+	return size ? (MIN(size, STACK_COPY_MAX) + 7) & ~7U : HIT_STACK_BYTES;
+}
+
 static struct error *record(struct invocation *call)
 {
 	struct record_args *args = call->args;
@@ -52,6 +67,7 @@ static struct error *record(struct invocation *call)
 		.counters = args->events,
 		.hz = MIN(args->hz, UINT32_MAX),
 		.period = args->period,
+		.hit_stack_bytes = hit_stack_bytes(args),
 		.switches = args->off_cpu,
 		.no_python = args->no_python,
 	};
@@ -68,8 +84,10 @@ static const struct option_desc record_options[] = {
 	{ 'o', "output", OPT_TEXT(struct record_args, output), .meta = "FILE", .preset = "sonde.data",
 	  .help = "Write the recording to FILE, and keep the previous one as FILE.old" },
 	{ 'e', "event", OPT_TEXTS(struct record_args, events), .meta = "EVENT,...",
-	  .help = "What to sample: cycles, cpu-clock, page-faults, cache-misses and so on, with :u or :k "
+	  .help = "What to sample: cycles, cpu-clock, page-faults, cache-misses and so on, with :u or :k; or "
+		  "tracepoints and probes, such as sched:sched_switch and 'probe_job:*' "
 		  "(default: cycles where there are hardware counters, otherwise cpu-clock)" },
+	FILTER_OPTION(struct record_args),
 	{ 'F', "freq", OPT_UINT(struct record_args, hz), .meta = "HZ", .preset = "999",
 	  .help = "Samples per second" },
 	{ 'c', "count", OPT_UINT(struct record_args, period), .meta = "N",
@@ -79,9 +97,9 @@ static const struct option_desc record_options[] = {
 	{ 0, "no-python", OPT_FLAG(struct record_args, no_python),
 	  .help = "Leave out Python's functions, to profile the interpreter itself" },
 	{ 'g', "stacks", OPT_FLAG(struct record_args, stacks),
-	  .help = "Accepted; stacks are always recorded" },
+	  .help = "Record callers at tracepoints and probes too; other samples always have them" },
 	{ 0, "call-graph", OPT_TEXT(struct record_args, call_graph), .meta = "MODE",
-	  .help = "Accepted; stacks are whole in every mode" },
+	  .help = "As -g, in every mode; dwarf,BYTES sets how much stack a tracepoint or a probe copies" },
 	{ 'q', "quiet", OPT_FLAG(struct record_args, quiet),
 	  .help = "Print no summary; warnings are still shown" },
 	{ 0 },
@@ -92,6 +110,8 @@ static const struct example record_examples[] = {
 	{ "sudo sonde record -p 812 --duration 10", "Profile a running service for ten seconds" },
 	{ "sudo sonde record --off-cpu ./job", "Record waiting too, for sonde flame --wall" },
 	{ "sudo sonde record -e page-faults -c 1 ./job", "Take a stack at every page fault" },
+	{ "sudo sonde record -g -e syscalls:sys_enter_write --filter 'fd == 2' ./job",
+	  "Who writes to stderr" },
 	{ 0 },
 };
 
@@ -120,6 +140,7 @@ static const struct alias_flag perf_record_flags[] = {
 	{ 'g', "stacks", "stacks", NULL },
 	{ 'q', "quiet", "quiet", NULL },
 	{ 'T', "timestamp", NULL, NULL },
+	{ 'R', "raw-samples", NULL, NULL },
 	{ 'P', "period", NULL, NULL },
 	{ 'N', "no-buildid-cache", NULL, NULL },
 	{ 'z', "compression-level", NULL, NULL },

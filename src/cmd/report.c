@@ -18,7 +18,8 @@ static const struct option_desc options[] = {
 	READING_OPTIONS(struct report_args),
 	MEASURE_OPTIONS(struct report_args),
 	{ 's', "sort", OPT_TEXT(struct report_args, sort), .meta = "KEY,...",
-	  .help = "What a row is: symbol, dso, comm, pid, tid, srcline, cpu" },
+	  .help = "What a row is: symbol, dso, comm, pid, tid, srcline, cpu, trace (the fields of a "
+		  "tracepoint or a probe)" },
 	{ 0, "children", OPT_FLAG(struct report_args, children),
 	  .help = "Order by total cost, which includes that of callees" },
 	{ 0, "no-children", OPT_FLAG(struct report_args, report.self_only), .help = "Show self cost only" },
@@ -106,16 +107,30 @@ static struct error *plan(struct report_args *args, bool perf)
 	return NULL;
 }
 
+static void drop_callers(struct report *report)
+{
+	report->self_only = true;
+	report->by_total = report->overview = report->graph.callers = report->graph.callees = false;
+	report->graph.form = GRAPH_NONE;
+}
+
 static struct error *plan_without_callers(struct report_args *args)
 {
 	struct report *report = &args->report;
 	if (has_focus(args))
 		return error_hint(error_new("%s has no call stacks", args->reading.input),
 				  "record with sonde record, or with perf record -g");
-	report->self_only = true;
-	report->by_total = report->overview = report->graph.callers = report->graph.callees = false;
-	report->graph.form = GRAPH_NONE;
+	drop_callers(report);
 	return NULL;
+}
+
+/* As perf does for a recording of tracepoints. */
+static void plan_by_fields(struct report *report, const struct profile *profile)
+{
+	report->keys[0] = report->shape.keys = SORT_FIELDS;
+	report->keys[1] = 0;
+	if (!profile->hits.kinds.count || !profile->hits.kinds.items[0].stacks)
+		drop_callers(report);
 }
 
 /* Returns false if the report is to be printed. */
@@ -183,7 +198,11 @@ static struct error *run(struct invocation *call)
 	reading.profile.by_cpu = report->shape.keys & SORT_CPU;
 	if (reading.profile.by_cpu)
 		TRY(run_needs_cpus(recording_run(reading.rec)));
+	bool perfs_choice = perf && !args->sort && !args->html && !has_focus(args);
+	reading.profile.by_fields = report->shape.keys & SORT_FIELDS || perfs_choice;
 	TRY(profile_load(&reading.profile));
+	if (perfs_choice && reading.profile.only_hits)
+		plan_by_fields(report, &reading.profile);
 	TRY(reading_choose_sections(&reading));
 	if (args->html)
 		return write_page(args, &reading);

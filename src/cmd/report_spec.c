@@ -18,19 +18,13 @@ static const struct word *find_word(const struct word *table, const char *text)
 struct error *report_parse_sort(struct report *report, const char *text, bool perf_words)
 {
 	static const struct word keys[] = {
-		{ "symbol", SORT_SYMBOL },
-		{ "sym", SORT_SYMBOL },
-		{ "function", SORT_SYMBOL },
-		{ "dso", SORT_MODULE },
-		{ "module", SORT_MODULE },
-		{ "srcline", SORT_LINE },
-		{ "line", SORT_LINE },
-		{ "comm", SORT_COMM },
-		{ "pid", SORT_PID },
-		{ "tid", SORT_TID },
-		{ "cpu", SORT_CPU },
-		{ "overhead", 0 },
-		{ 0 },
+		{ "symbol", SORT_SYMBOL },   { "sym", SORT_SYMBOL },
+		{ "function", SORT_SYMBOL }, { "dso", SORT_MODULE },
+		{ "module", SORT_MODULE },   { "srcline", SORT_LINE },
+		{ "line", SORT_LINE },       { "comm", SORT_COMM },
+		{ "pid", SORT_PID },         { "tid", SORT_TID },
+		{ "cpu", SORT_CPU },         { "trace", SORT_FIELDS },
+		{ "overhead", 0 },           { 0 },
 	};
 	SCOPED(memory_drop) char *copy = xstrdup(text);
 	size_t count = 0;
@@ -38,7 +32,7 @@ struct error *report_parse_sort(struct report *report, const char *text, bool pe
 		const struct word *word = find_word(keys, name);
 		if (!word)
 			return error_hint(error_usage("the sort key '%s' is not supported", name),
-					  "--sort takes: symbol, dso, comm, pid, tid, srcline, cpu");
+					  "--sort takes: symbol, dso, comm, pid, tid, srcline, cpu, trace");
 		unsigned key = perf_words && word->value == SORT_PID ? SORT_TID : word->value;
 		if (key & ~report->shape.keys)
 			report->keys[count++] = key;

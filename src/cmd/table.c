@@ -16,6 +16,7 @@ extern const struct command sched_command;
 extern const struct command diff_command;
 extern const struct command callgraph_command;
 extern const struct command bpf_command;
+extern const struct command probe_command;
 extern const struct command doctor_command;
 
 extern const struct alias perf_record_alias;
@@ -27,6 +28,7 @@ extern const struct alias perf_stat_alias;
 extern const struct alias perf_list_alias;
 extern const struct alias perf_sched_alias;
 extern const struct alias perf_diff_alias;
+extern const struct alias perf_probe_alias;
 extern const struct alias perf_trace_alias;
 extern const struct alias strace_alias;
 extern const struct alias callgrind_alias;
@@ -49,6 +51,7 @@ const struct command *const commands[] = {
 	&diff_command,
 	&callgraph_command,
 	&bpf_command,
+	&probe_command,
 	&doctor_command,
 	NULL,
 };
@@ -63,6 +66,7 @@ const struct alias *const aliases[] = {
 	&perf_list_alias,
 	&perf_sched_alias,
 	&perf_diff_alias,
+	&perf_probe_alias,
 	&perf_trace_alias,
 	&strace_alias,
 	&callgrind_alias,

@@ -12,6 +12,11 @@ enum {
 static struct error *check_live(const struct trace_args *args, const struct trace_plan *plan)
 {
 	bool faults = plan->config.minor_faults || plan->config.major_faults;
+	if (plan->config.points.count && (plan->injections || args->engine == ENGINE_PTRACE))
+		return error_usage("tracepoints and probes need the eBPF engine, and so exclude injection");
+	if (plan->config.points.count && !plan->lines)
+		return error_hint(error_usage("a summary holds only system calls"),
+				  "sonde stat counts tracepoints and probes");
 	if (plan->injections && (args->engine == ENGINE_EBPF || faults || args->watching.machine))
 		return error_usage(
 			"injection needs the ptrace engine, and so excludes --engine ebpf, -F and -a");
@@ -73,8 +78,6 @@ static struct error *choose_perf_calls(struct trace_plan *plan, const text_list 
 	SCOPED(buffer_free) struct buffer set = { 0 };
 	VEC_EACH(item, expressions) {
 		const char *name = *item;
-		if (strchr(name, ':'))
-			return error_usage("-e takes system calls, and %s is a tracepoint", name);
 		buffer_printf(&set, "%s", set.size ? "," : *name == '!' ? "!" : "");
 		name += *name == '!';
 		bool glob = strpbrk(name, "*?[");
@@ -84,6 +87,49 @@ static struct error *choose_perf_calls(struct trace_plan *plan, const text_list 
 		buffer_printf(&set, "%s", glob ? "$" : "");
 	}
 	return set.size ? call_set_parse(buffer_text(&set), &plan->filter.calls) : NULL;
+}
+
+/* Moves the tracepoints and probes of one -e to the plan, and returns the rest. */
+static char *take_points(struct trace_plan *plan, const char *expression)
+{
+	SCOPED(buffer_free) struct buffer points = { 0 };
+	SCOPED(buffer_free) struct buffer calls = { 0 };
+	char *rest = arena_printf(&plan->arena, "%s", expression);
+	for (const char *item; (item = strsep(&rest, ","));) {
+		struct buffer *into = strchr(item, ':') && !strchr(item, '/') ? &points : &calls;
+		buffer_printf(into, "%s%s", into->size ? "," : "", item);
+	}
+	if (!points.size)
+		return arena_printf(&plan->arena, "%s", expression);
+	VEC_PUSH(&plan->config.points, arena_printf(&plan->arena, "%s", buffer_text(&points)));
+	return calls.size ? arena_printf(&plan->arena, "%s", buffer_text(&calls)) : NULL;
+}
+
+/* Where tracepoints or probes are named, only the calls that are named too are shown. */
+static struct error *choose_events(struct trace_plan *plan, const text_list *expressions)
+{
+	SCOPED(vec_drop) text_list others = { 0 };
+	enum trace_dialect dialect = plan->display.dialect;
+	VEC_EACH(item, expressions) {
+		if (text_starts(*item, COUNTER_FILTER_PREFIX)) {
+			if (!plan->config.points.count)
+				return error_usage(
+					"--filter must follow an -e that names a tracepoint or a probe");
+			VEC_PUSH(&plan->config.points, *item);
+		} else if (dialect == DIALECT_STRACE || (dialect != DIALECT_PERF && strchr(*item, '='))) {
+			VEC_PUSH(&others, *item);
+		} else {
+			for (char *rest = take_points(plan, *item); rest;)
+				VEC_PUSH(&others, strsep(&rest, dialect == DIALECT_PERF ? "," : ""));
+		}
+	}
+	if (plan->config.points.count)
+		plan->filter.calls = (struct call_set){ 0 };
+	if (dialect == DIALECT_PERF)
+		return choose_perf_calls(plan, &others);
+	VEC_EACH(expression, &others)
+		TRY(trace_plan_qualify(plan, *expression));
+	return NULL;
 }
 
 static struct error *plan_filter(struct trace_plan *plan, const struct trace_args *args)
@@ -98,10 +144,7 @@ static struct error *plan_filter(struct trace_plan *plan, const struct trace_arg
 		return error_usage("-z and -Z exclude each other");
 	if (args->successful || args->failed)
 		filter->statuses = 1U << (args->failed ? STATUS_FAILED : STATUS_SUCCESSFUL);
-	if (plan->display.dialect == DIALECT_PERF)
-		return choose_perf_calls(plan, &args->expressions);
-	VEC_EACH(expression, &args->expressions)
-		TRY(trace_plan_qualify(plan, *expression));
+	TRY(choose_events(plan, &args->expressions));
 	VEC_EACH(path, &args->paths)
 		add_path(plan, *path);
 	return NULL;
@@ -192,12 +235,16 @@ struct error *trace_plan_make(struct trace_plan *plan, const struct trace_args *
 	plan_capture(plan, args);
 	if (recorded && (plan->injections || args->faults))
 		return error_usage("injection and -F need a running program, not -i");
+	if (recorded && plan->config.points.count)
+		return error_usage(
+			"-i shows every tracepoint and probe that was saved, so -e takes only calls");
 	return check_live(args, plan);
 }
 
 void trace_plan_free(struct trace_plan *plan)
 {
 	injections_drop(&plan->injections);
+	VEC_FREE(&plan->config.points);
 	VEC_FREE(&plan->filter.paths);
 	VEC_FREE(&plan->display.dump_reads.listed);
 	VEC_FREE(&plan->display.dump_writes.listed);

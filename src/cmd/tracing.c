@@ -53,6 +53,7 @@ static void count_loss(struct tracing *tracing, const struct event *original)
 static struct error *accept_event(struct event_sink *sink, const struct event *event)
 {
 	struct tracing *tracing = CONTAINER_OF(sink, struct tracing, sink.events);
+	hit_reader_observe(&tracing->view.hits, event);
 	trace_observe(&tracing->trace, event);
 	if (event->kind == EVENT_LOSS)
 		count_loss(tracing, event);
@@ -131,6 +132,7 @@ static void tracing_drop(struct tracing *tracing)
 {
 	trace_stream_drop(&tracing->stream);
 	buffer_free(&tracing->view.scratch);
+	hit_reader_free(&tracing->view.hits);
 	trace_totals_free(&tracing->totals);
 	trace_folder_free(&tracing->folder);
 	trace_free(&tracing->trace);

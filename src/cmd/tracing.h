@@ -36,6 +36,7 @@ struct trace_args {
 	{ 'F', "pf", OPT_TEXT(struct trace_args, faults), .meta = "maj|min|all",                       \
 	  .help = "Also show these page faults, each with its code and its file" }
 
+#define TRACE_FILTER_OPTION FILTER_OPTION_IN(struct trace_args, expressions)
 #define TRACE_FLAG(letter, name, member, text) { letter, name, OPT_FLAG(struct trace_args, member), .help = (text) }
 #define TRACE_COUNT(letter, name, member, text) { letter, name, OPT_COUNT(struct trace_args, member), .help = (text) }
 // clang-format on

@@ -29,9 +29,10 @@ struct watching_args {
 	  .help = "Stop after this long: a started command is ended, an attached one goes on" }
 
 /* Follows an -e that is declared as OPT_TEXTS(args, events). */
-#define FILTER_OPTION(args)                                                                            \
-	{ 0, "filter", OPT_TEXTS(args, events), .meta = "CONDITION", .prefix = COUNTER_FILTER_PREFIX,  \
-	  .help = "Keep only those hits of the tracepoints in the -e before it whose fields meet CONDITION" }
+#define FILTER_OPTION(args) FILTER_OPTION_IN(args, events)
+#define FILTER_OPTION_IN(args, member)                                                                 \
+	{ 0, "filter", OPT_TEXTS(args, member), .meta = "CONDITION", .prefix = COUNTER_FILTER_PREFIX,  \
+	  .help = "Keep only those hits of the events in the -e before it whose fields meet CONDITION" }
 // clang-format on
 
 struct watching {

@@ -36,13 +36,24 @@ static void add_cost(struct profile *profile, const struct profile_key *key, con
 		profile->observer->cost(profile->observer, key, sample, when, cost);
 }
 
+static const char *fields_of(struct profile *profile, const struct event *hit)
+{
+	if (!profile->by_fields)
+		return "";
+	SCOPED(buffer_free) struct buffer text = { 0 };
+	hit_word(&profile->hits, hit, &text);
+	return strpool_intern(&profile->field_texts, buffer_text(&text));
+}
+
 static void add_sample(struct profile *profile, const struct event *event)
 {
+	profile->only_hits = event_is_hit(event) && (profile->only_hits || !profile->counters.count);
 	note_counter(profile, event->sample.counter);
 	if (!filter_takes_time(profile->filter, event->time))
 		return;
 	struct profile_key key = key_of(profile, event);
 	key.counter = event->sample.counter;
+	key.fields = event_is_hit(event) ? fields_of(profile, event) : NULL;
 	add_cost(profile, &key, event, (struct time_range){ event->time, event->time },
 		 (struct cost){ event->sample.period, 1, 0 });
 }
@@ -85,6 +96,11 @@ static struct error *accept_event(struct event_sink *sink, const struct event *e
 		add_sample(profile, event);
 		/* The thread runs, even if its ENTER was lost. */
 		end_wait(profile, map_find(&profile->threads, &event->tid), event->time);
+		break;
+	case EVENT_FORMAT:
+	case EVENT_KERNEL_NAME:
+		if (profile->by_fields)
+			hit_reader_observe(&profile->hits, event);
 		break;
 	case EVENT_ENTER:
 		end_wait(profile, map_find(&profile->threads, &event->tid), event->time);
@@ -159,6 +175,8 @@ void profile_free(struct profile *profile)
 	map_free(&profile->costs);
 	map_free(&profile->threads);
 	VEC_FREE(&profile->counters);
+	hit_reader_free(&profile->hits);
+	strpool_free(&profile->field_texts);
 }
 
 const struct stack *profile_key_level(const struct profile_key *key)

@@ -3,6 +3,7 @@
 
 #include "base/map.h"
 #include "model/profile_filter.h"
+#include "probe/hits.h"
 
 enum measure {
 	MEASURE_CPU,     /* Samples, each weighing its period. */
@@ -26,6 +27,7 @@ struct profile_key {
 	const struct stack *stack; /* Or NULL. */
 	const char *comm;          /* NULL gathers the threads that the filter left out. */
 	const char *counter;       /* NULL off the CPU. */
+	const char *fields; /* Of a tracepoint or a probe, and "" unless `by_fields`; otherwise NULL. */
 	uint32_t pid, tid, cpu;
 	enum activity activity;
 };
@@ -50,7 +52,11 @@ struct profile {
 	struct event_sink sink;
 	struct recording *rec;
 	const struct profile_filter *filter;
-	bool by_cpu;        /* Otherwise every key's `cpu` is 0. */
+	bool by_cpu; /* Otherwise every key's `cpu` is 0. */
+	bool by_fields;
+	bool only_hits; /* Every sample so far was a tracepoint's or a probe's, and there was one. */
+	struct hit_reader hits;
+	struct strpool field_texts;
 	bool unfolded;      /* Python stacks keep the interpreter's own functions. */
 	struct map costs;   /* From struct profile_key to struct cost. */
 	struct map threads; /* Their waits in progress. */

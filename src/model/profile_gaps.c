@@ -103,7 +103,7 @@ static void count_stack(struct census *census, const struct profile_key *key, ui
 		return;
 	const struct function *function = top->frame->function;
 	tally_unnamed(census, function, weight);
-	if (function->flags & FUNCTION_UNOPTIMISED && key->activity == ACTIVITY_RUNNING) {
+	if (function->flags & FUNCTION_UNOPTIMISED && key->activity == ACTIVITY_RUNNING && !key->fields) {
 		census->unoptimised += weight;
 		tally_add(&census->unoptimised_functions, function->name, weight);
 	}

@@ -49,6 +49,7 @@ static struct row_key row_key_of(const struct builder *b, const struct frame *fr
 		.pid = b->thread.pid,
 		.tid = b->thread.tid,
 		.cpu = b->thread.cpu,
+		.fields = b->thread.fields,
 	};
 }
 
@@ -182,6 +183,7 @@ static void set_thread(struct builder *b, const struct profile_key *key)
 		.pid = shape->keys & (SORT_PID | SORT_TID) ? key->pid : 0,
 		.tid = shape->keys & SORT_TID ? key->tid : 0,
 		.cpu = shape->keys & SORT_CPU ? key->cpu : 0,
+		.fields = shape->keys & SORT_FIELDS ? key->fields : NULL,
 	};
 	uint32_t *number = map_put(&b->thread_numbers, &b->thread, NULL);
 	if (!*number)

@@ -13,6 +13,7 @@ enum sort_key {
 	SORT_PID = 16,
 	SORT_TID = 32,
 	SORT_CPU = 64,
+	SORT_FIELDS = 128,
 };
 
 struct tree_shape {
@@ -54,7 +55,7 @@ struct node {
 struct row_key {
 	const struct function *function;
 	const struct module *module;
-	const char *comm, *file;
+	const char *comm, *file, *fields;
 	uint32_t line, pid, tid, cpu;
 };
 

@@ -11,6 +11,7 @@ sources += files(
   'program.c',
   'sockets.c',
   'spool.c',
+  'state.c',
   'topology.c',
   'user.c',
   'scratch.c',

@@ -4,6 +4,8 @@
 #include <linux/perf_event.h>
 #include <sys/types.h>
 
+#include "base/lists.h"
+
 enum {
 	PERF_SELF = 0,
 	PERF_ANY = -1, /* Thread or CPU. */
@@ -13,3 +15,5 @@ enum {
 int perf_open(const struct perf_event_attr *attr, pid_t tid, int cpu);
 /* The same, as a member of the group that `leader` leads, unless that is -1. */
 int perf_open_in_group(const struct perf_event_attr *attr, pid_t tid, int cpu, int leader);
+/* Closes events, among which are those of so many tracepoints. Skips negative descriptors. */
+void perf_close_all(const fd_list *fds, size_t tracepoints);

@@ -15,6 +15,8 @@ enum {
 	CONFIG_SEMAPHORE_SHIFT = 32,
 	UPROBE_MULTI = 48, /* BPF_TRACE_UPROBE_MULTI, which Linux 6.1's headers lack. */
 	UPROBE_MULTI_RETURN = 1,
+	LINK_OF_KPROBE = 3,
+	LINK_OF_KRETPROBE = 4,
 	KERNEL_ENOTSUPP = 524,
 	CLOSERS_MAX = 32,
 };
@@ -56,6 +58,10 @@ struct error *probe_attr(const struct probe_site *site, struct perf_event_attr *
 		.config1 = (uintptr_t)(site->path ? site->path : site->function),
 		.config2 = site->offset,
 	};
+	if (site->address) {
+		out->kprobe_func = 0;
+		out->kprobe_addr = site->address;
+	}
 	return type < 0 ? probes_available(!site->path) : NULL;
 }
 
@@ -176,6 +182,28 @@ struct error *probes_attach(attachments *into, int program, const struct probe_s
 			    : attach_one(into, program, sites + at, pid));
 	}
 	return NULL;
+}
+
+/* The start of `struct bpf_link_info` for a kprobe. */
+struct kprobe_link {
+	uint32_t type, id, program, padding;
+	uint32_t probe_type, reserved;
+	uint64_t name;
+	uint32_t name_size, offset;
+	uint64_t address, missed;
+};
+
+uint64_t probes_missed(const attachments *attached)
+{
+	uint64_t missed = 0;
+	VEC_EACH(fd, attached) {
+		struct kprobe_link link = { 0 };
+		if (bpf_obj_get_info_by_fd(*fd, &link, &(uint32_t){ sizeof link }) == 0 &&
+		    link.type == BPF_LINK_TYPE_PERF_EVENT &&
+		    (link.probe_type == LINK_OF_KPROBE || link.probe_type == LINK_OF_KRETPROBE))
+			missed += link.missed;
+	}
+	return missed;
 }
 
 struct closing {

@@ -15,7 +15,8 @@ struct probe_site {
 	uint64_t offset;      /* In the file, or from the start of the kernel's function. */
 	uint32_t semaphore;   /* The file offset of a USDT counter to raise while attached, or 0. */
 	bool at_return;
-	uint64_t cookie; /* What bpf_get_attach_cookie gives the program. */
+	uint64_t cookie;  /* What bpf_get_attach_cookie gives the program. */
+	uint64_t address; /* Of a kprobe, or 0. It tells apart functions that have the same name. */
 };
 
 typedef VEC(struct probe_site) probe_site_list;
@@ -38,5 +39,8 @@ int uprobe_attach_type(void);
  * one. */
 struct error *probes_attach(attachments *into, int program, const struct probe_site *sites, size_t count,
 			    pid_t pid);
+/* The hits that the kernel skipped, as when too many tasks were inside a function with a kretprobe. It tells
+ * this from Linux 6.7 on. */
+uint64_t probes_missed(const attachments *attached);
 /* Closes any descriptors, side by side so that their waits overlap, and leaves the list empty. */
 void probes_detach(attachments *attached);

@@ -111,13 +111,13 @@ static void word_number(struct buffer *into, const struct layout_field *field, u
 
 static void word_value(struct buffer *into, const struct layout_field *field, struct field_value value)
 {
-	if (value.state != VALUE_READ) {
+	if (!value_is_there(value)) {
 		buffer_printf(into, value.state == VALUE_FAULT ? "(fault)" : "(optimized out)");
 	} else if (field->is_string) {
 		SCOPED(memory_drop) char *text = layout_string(value);
 		buffer_put(into, "\"", 1);
 		text_escape(into, text);
-		buffer_put(into, "\"", 1);
+		buffer_printf(into, "\"%s", value.state == VALUE_CUT ? "..." : "");
 	} else if (field->element_size) {
 		struct cursor c = cursor_over(value.bytes);
 		buffer_put(into, "{", 1);
@@ -228,7 +228,7 @@ static void put_number(struct json *json, const char *key, const struct layout_f
 
 static void put_field(struct json *json, const struct layout_field *field, struct field_value value)
 {
-	if (value.state != VALUE_READ) {
+	if (!value_is_there(value)) {
 		json_string(json, field->name, NULL);
 	} else if (field->is_string) {
 		SCOPED(memory_drop) char *text = layout_string(value);

@@ -26,11 +26,6 @@ struct hit_reader {
 void hit_reader_observe(struct hit_reader *reader, const struct event *event);
 void hit_reader_free(struct hit_reader *reader);
 
-static inline bool event_is_hit(const struct event *event)
-{
-	return event->kind == EVENT_SAMPLE && event->sample.record.size;
-}
-
 /* Valid until the next call of any of these. */
 const struct hit_kind *hit_kind_of(struct hit_reader *reader, const struct event *hit);
 /* Each appends text that is safe for a terminal. As the kernel and perf script word it: "fd=3 mode=R". */

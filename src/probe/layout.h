@@ -44,6 +44,11 @@ struct field_value {
 	uint64_t number; /* Unless it is an array. Extended by its sign. */
 };
 
+static inline bool value_is_there(struct field_value value)
+{
+	return value.state == VALUE_READ || value.state == VALUE_CUT;
+}
+
 /* `name` is "system:event". */
 struct error *layout_parse(const char *name, const char *format, struct layout **out);
 /* That of a tracepoint of the running kernel. */

@@ -74,11 +74,6 @@ static const char *next_folder(DIR *folder, const char *pattern)
 	return NULL;
 }
 
-static int compare_names(const void *a, const void *b)
-{
-	return strcmp(*(const char *const *)a, *(const char *const *)b);
-}
-
 struct error *tracepoints_match(const char *pattern, struct arena *arena, text_list *into)
 {
 	int root = -1;
@@ -88,7 +83,6 @@ struct error *tracepoints_match(const char *pattern, struct arena *arena, text_l
 		return error_errno(errno, "cannot list the kernel's tracepoints");
 	const char *colon = strchr(pattern, ':');
 	const char *wanted = colon ? arena_strndup(arena, pattern, colon - pattern) : "*";
-	size_t first = into->count;
 	for (const char *system; (system = next_folder(systems, wanted));) {
 		if (strcmp(system, "ftrace") == 0) /* The function tracer's own records. */
 			continue;
@@ -96,8 +90,7 @@ struct error *tracepoints_match(const char *pattern, struct arena *arena, text_l
 		for (const char *event; (event = next_folder(events, colon ? colon + 1 : pattern));)
 			VEC_PUSH(into, arena_printf(arena, "%s:%s", system, event));
 	}
-	if (into->count > first)
-		qsort(into->items + first, into->count - first, sizeof *into->items, compare_names);
+	text_list_sort_unique(into);
 	return NULL;
 }
 

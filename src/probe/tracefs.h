@@ -10,7 +10,7 @@
 /* Replaces the contents of `into` with those of a file under tracefs's root. */
 struct error *tracefs_read(struct buffer *into, const char *path_format, ...) PRINTF_LIKE(2, 3);
 
-/* Appends the names that match, sorted. The system and the event may each have shell wildcards, and a pattern
+/* Adds the names that match, and sorts. The system and the event may each have shell wildcards, and a pattern
  * with no colon is one for the event. No match is no error. */
 struct error *tracepoints_match(const char *pattern, struct arena *arena, text_list *into);
 /* The `config` of a PERF_TYPE_TRACEPOINT event. For a name that does not exist, the error's code is ENOENT.

@@ -245,6 +245,12 @@ struct event {
 	};
 };
 
+/* Whether it is a sample of a tracepoint or a probe. */
+static inline bool event_is_hit(const struct event *event)
+{
+	return event->kind == EVENT_SAMPLE && event->sample.record.size;
+}
+
 /* The event and all that it points to are valid only during the call, except in replay, where strings
  * and stacks are interned and live as long as the recording. */
 struct event_sink {

@@ -2,6 +2,7 @@ sources += files(
   'binaries.c',
   'copy.c',
   'futex.c',
+  'hit_feed.c',
   'pieces.c',
   'processes.c',
   'pythons.c',

@@ -11,6 +11,7 @@
 #include "rec/fold.h"
 #include "source/ebpf/ebpf.h"
 #include "source/ebpf/head_start.h"
+#include "source/perf/counter.h"
 #include "source/perf/perf.h"
 #include "source/sorter.h"
 #include "source/tracker.h"
@@ -83,6 +84,19 @@ static struct error *open_ebpf(struct session *session, const char **lacking)
 	return NULL;
 }
 
+/* A mistake in the events is reported later. */
+static bool needs_stacks(const struct session_config *config)
+{
+	SCOPED(counters_free) struct counters counters = { 0 };
+	if (!config->counters.count || config->switches || config->hit_stack_bytes)
+		return true;
+	bool needed = false;
+	error_ignore(counters_parse(&config->counters, &counters));
+	VEC_EACH(counter, &counters.each)
+		needed |= !counter_is_point(counter);
+	return needed;
+}
+
 static struct error *open_perf(struct session *session)
 {
 	const struct session_config *config = &session->config;
@@ -92,6 +106,7 @@ static struct error *open_perf(struct session *session)
 		.counters = config->counters,
 		.hz = config->hz,
 		.period = config->period,
+		.hit_stack_bytes = config->hit_stack_bytes,
 		.switches = config->switches && !session->ebpf,
 		.sample_program = session->ebpf ? ebpf_source_sample_program(session->ebpf) : -1,
 		/* A thread's own clock is stopped and started at every switch, which doubles the cost of one.
@@ -139,19 +154,22 @@ static struct error *begin(struct session *session)
 	const char *lacking = NULL;
 	struct target *target = session->target;
 	SCOPED(head_start_end) struct head_start head_start = { 0 };
-	head_start_begin(&head_start, true);
+	bool unwinds = needs_stacks(&session->config);
+	if (unwinds)
+		head_start_begin(&head_start, true);
 	if (geteuid() == 0)
 		symbolizer_prepare_kernel(session->symbolizer);
 	if (!target->from_exec)
 		proc_add_descendants(&target->followed);
-	TRY(open_ebpf(session, &lacking));
+	if (unwinds)
+		TRY(open_ebpf(session, &lacking));
 	TRY(open_perf(session));
 	session->tracker->unwinder = session->ebpf ? ebpf_source_unwinder(session->ebpf) : NULL;
 	session->tracker->pythons.after_prompt = &session->sorter.sink;
 	session->tracker->pythons.wanted = !session->config.no_python;
 	if (session->ebpf && !session->config.no_python)
 		ebpf_source_unwinder(session->ebpf)->python_codes = &session->tracker->pythons.codes;
-	if (target->from_exec)
+	if (target->from_exec && unwinds)
 		tracker_preload_program(session->tracker, launch_program(target->launch));
 	else if (session->ebpf)
 		preload_interpreters(session);
@@ -316,8 +334,7 @@ static void summarise(struct session *session, const struct event *end)
 	summary->wall = end->time - session->run.start;
 	summary->samples = session->tracker->samples;
 	summary->cut_samples = session->tracker->cut_samples;
-	summary->counter =
-		perf_source_counter(session->perf, 1) ? NULL : perf_source_counter(session->perf, 0);
+	summary->counter = perf_source_only_event(session->perf);
 	summary->file_bytes = fstat(session->file.fd, &status) == 0 ? status.st_size : 0;
 	health_warnings(&session->tracker->health, &session->arena, &summary->warnings);
 }

@@ -13,7 +13,8 @@ struct session_config {
 	text_list counters;
 	uint32_t hz;
 	uint64_t period;
-	bool live; /* The recording is only for session_follow, and is kept in memory. */
+	uint32_t hit_stack_bytes; /* As in `struct perf_config`. */
+	bool live;                /* The recording is only for session_follow, and is kept in memory. */
 	bool switches;
 	bool no_python;
 	bool calls; /* All that `why` needs; there is no way without eBPF. */

@@ -75,6 +75,7 @@ static struct error *hold(struct event_sink *sink, const struct event *event)
 {
 	struct sorter *sorter = CONTAINER_OF(sink, struct sorter, sink);
 	VEC_PUSH(&sorter->held, { event->time, event_copy(event) });
+	sorter->sorted = false;
 	if (event->kind == EVENT_MAP || (event->capture && event->capture->missing.inode))
 		sorter->urgent_time = MAX(sorter->urgent_time, event->time);
 	return NULL;
@@ -85,27 +86,33 @@ void sorter_init(struct sorter *sorter)
 	*sorter = (struct sorter){ .sink.accept = hold };
 }
 
+static void sort(struct sorter *sorter)
+{
+	sorter->held.count -= sorter->released;
+	if (sorter->released)
+		memmove(sorter->held.items, sorter->held.items + sorter->released,
+			sorter->held.count * sizeof(struct held));
+	sorter->released = 0;
+	VEC_SORT_BY(&sorter->held, time);
+	sorter->sorted = true;
+}
+
 struct error *sorter_release(struct sorter *sorter, uint64_t time, struct event_sink *next)
 {
-	struct error *err = NULL;
-	size_t done = 0;
-	VEC_SORT_BY(&sorter->held, time);
-	for (; !err && done < sorter->held.count && sorter->held.items[done].time <= time; done++) {
-		err = next->accept(next, sorter->held.items[done].event);
-		free(sorter->held.items[done].event);
-	}
-	sorter->held.count -= done;
+	if (!sorter->sorted)
+		sort(sorter);
 	if (sorter->urgent_time <= time)
 		sorter->urgent_time = 0;
-	if (done)
-		memmove(sorter->held.items, sorter->held.items + done,
-			sorter->held.count * sizeof(struct held));
-	return err;
+	while (sorter->released < sorter->held.count && sorter->held.items[sorter->released].time <= time) {
+		SCOPED(memory_drop) struct event *event = sorter->held.items[sorter->released++].event;
+		TRY(next->accept(next, event));
+	}
+	return NULL;
 }
 
 void sorter_free(struct sorter *sorter)
 {
-	VEC_EACH(held, &sorter->held)
-		free(held->event);
+	for (size_t i = sorter->released; i < sorter->held.count; i++)
+		free(sorter->held.items[i].event);
 	VEC_FREE(&sorter->held);
 }

@@ -12,6 +12,8 @@ struct held {
 struct sorter {
 	struct event_sink sink; /* Takes a deep copy of each event. */
 	VEC(struct held) held;
+	size_t released; /* Of `held`, from its start. */
+	bool sorted;
 
 	/* Of the newest event that should not be held for long: a mapping, whose file may soon be gone, or a
 	 * stack that asks for a table. 0 once it has been released. */

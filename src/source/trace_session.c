@@ -5,6 +5,7 @@
 #include "base/clock.h"
 #include "rec/file.h"
 #include "rec/naming.h"
+#include "source/hit_feed.h"
 #include "source/pieces.h"
 #include "source/ptrace/filter.h"
 #include "source/tracker.h"
@@ -15,6 +16,8 @@ enum {
 };
 
 static const uint64_t tick_interval = 40 * MILLISECOND;
+/* For so long a hit waits for the calls before it, which may still be in the engine's buffers. */
+static const uint64_t hit_delay = 30 * MILLISECOND;
 
 struct trace_session {
 	struct trace_sink sink;
@@ -22,6 +25,8 @@ struct trace_session {
 	struct trace_config config;
 	struct target *target;
 	struct tracer *tracer;
+	struct hit_feed *feed; /* Or NULL. */
+	struct event_sink fed;
 	bool stops_target, told_of_cut;
 	const char *note;
 
@@ -88,9 +93,16 @@ static bool was_cut(const struct event *event)
 	return false;
 }
 
+static struct error *accept_fed(struct event_sink *sink, const struct event *event)
+{
+	return pass_on(CONTAINER_OF(sink, struct trace_session, fed), event, NULL);
+}
+
 static struct error *accept_event(struct event_sink *sink, const struct event *event)
 {
 	struct trace_session *session = CONTAINER_OF(sink, struct trace_session, sink.events);
+	if (session->feed)
+		TRY(hit_feed_release(session->feed, event->time, &session->fed));
 	if (!session->told_of_cut && was_cut(event)) {
 		session->told_of_cut = true;
 		TRY(add_note(session, arena_printf(&session->arena,
@@ -105,6 +117,8 @@ static struct error *accept_event(struct event_sink *sink, const struct event *e
 static struct error *idle(struct trace_sink *sink)
 {
 	struct trace_session *session = CONTAINER_OF(sink, struct trace_session, sink);
+	if (session->feed)
+		TRY(hit_feed_release(session->feed, clock_now() - hit_delay, &session->fed));
 	TRY(mark_time(session, clock_now()));
 	return session->next->idle(session->next);
 }
@@ -135,7 +149,7 @@ static struct error *open_engine(struct trace_session *session, enum trace_engin
 	struct target *target = session->target;
 	bool faults = config->minor_faults || config->major_faults;
 	bool machine = !target->named.count;
-	if (*engine == ENGINE_AUTO && (faults || machine))
+	if (*engine == ENGINE_AUTO && (faults || machine || config->points.count))
 		*engine = ENGINE_EBPF;
 	if (*engine == ENGINE_AUTO &&
 	    (config->injections || (filter_suits(config, target) && is_narrow(&config->calls))))
@@ -181,6 +195,8 @@ static struct error *begin(struct trace_session *session, enum trace_engine *eng
 		session->tracker->output = &session->placed;
 	}
 	describe_run(session);
+	if (config->points.count)
+		TRY(hit_feed_open(config, session->target, &session->feed));
 	if (!save)
 		return NULL;
 	return writer_open(session->file.fd, session->file.name, &session->run, &session->naming.shared,
@@ -193,6 +209,7 @@ struct error *trace_session_open(const struct trace_config *config, struct targe
 	SCOPED(trace_session_drop) struct trace_session *session = NEW(struct trace_session);
 	session->sink = (struct trace_sink){ { accept_event }, idle };
 	session->placed.accept = accept_placed;
+	session->fed.accept = accept_fed;
 	session->config = *config;
 	session->target = target;
 	session->file.fd = -1;
@@ -219,6 +236,8 @@ static struct error *run_to_end(struct trace_session *session)
 	if (session->note)
 		TRY(add_note(session, session->note));
 	TRY(session->tracer->ops->run(session->tracer, &session->sink, &wait_status));
+	if (session->feed)
+		TRY(hit_feed_finish(session->feed, &session->fed));
 	for (const char *text; (text = naming_warning(&session->naming));)
 		TRY(add_note(session, text));
 
@@ -247,6 +266,7 @@ void trace_session_drop(struct trace_session **owner)
 	if (!session)
 		return;
 	tracer_drop(&session->tracer);
+	hit_feed_drop(&session->feed);
 	writer_drop(&session->writer);
 	recording_file_close(&session->file);
 	naming_free(&session->naming);

@@ -9,8 +9,10 @@
 
 struct trace_config {
 	struct call_set calls;
-	bool follow;      /* Threads and children too, as with strace -f. */
-	bool one_thread;  /* Without `follow`: the named ids are threads. */
+	text_list
+		points;  /* Tracepoints and probes, as counters_parse takes them. The session serves these. */
+	bool follow;     /* Threads and children too, as with strace -f. */
+	bool one_thread; /* Without `follow`: the named ids are threads. */
 	bool counts_only; /* Nothing is copied, and the engine may give SYSCALL_TOTAL in place of each call.
 			   */
 	bool stacks;      /* Give each SYSCALL_ENTER a `capture`, and emit MAP events. */

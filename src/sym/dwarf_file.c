@@ -18,11 +18,15 @@ static const char section_names[][NAME_BYTES] = {
 	".debug_str",
 	".debug_str_offsets",
 	".debug_types",
+	".debug_loc",
+	".debug_loclists",
+	".debug_frame",
 };
 
 enum {
 	FIRST_DEBUG_SECTION = 2,
-	SECTION_COUNT = COUNT_OF(section_names)
+	SECTION_COUNT = COUNT_OF(section_names),
+	FIRST_VARIABLE_SECTION = SECTION_COUNT - 3
 };
 
 /* An ELF file whose sections are empty until they are given their data. */
@@ -75,7 +79,8 @@ struct error *dwarf_file_open(struct dwarf_file *file, const struct image *image
 {
 	file->outline = outline_new(image);
 	file->elf = elf_memory((char *)file->outline, sizeof *file->outline);
-	for (size_t i = FIRST_DEBUG_SECTION; i < SECTION_COUNT; i++) {
+	for (size_t i = FIRST_DEBUG_SECTION;
+	     i < (file->with_variables ? SECTION_COUNT : FIRST_VARIABLE_SECTION); i++) {
 		const struct section *section = debug_section(image, section_names[i]);
 		Elf_Data *data = elf_getdata(elf_getscn(file->elf, i), NULL);
 		if (!section || !data)
@@ -89,6 +94,15 @@ struct error *dwarf_file_open(struct dwarf_file *file, const struct image *image
 	}
 	file->dwarf = dwarf_begin_elf(file->elf, DWARF_C_READ, NULL);
 	return file->dwarf ? NULL : dwarf_failure();
+}
+
+struct bytes dwarf_file_section(const struct dwarf_file *file, const char *name)
+{
+	size_t number = 0;
+	while (number < SECTION_COUNT && strcmp(section_names[number], name) != 0)
+		number++;
+	const Elf_Data *data = elf_getdata(elf_getscn(file->elf, number), NULL);
+	return data ? (struct bytes){ data->d_buf, data->d_size } : (struct bytes){ 0 };
 }
 
 void dwarf_file_close(struct dwarf_file *file)

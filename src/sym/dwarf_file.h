@@ -8,6 +8,7 @@
 
 /* All zeros is the closed file. */
 struct dwarf_file {
+	bool with_variables; /* Set before opening: also the sections that say where they are. */
 	Dwarf *dwarf;
 	Elf *elf;
 	struct dwarf_outline *outline;
@@ -17,6 +18,8 @@ struct dwarf_file {
 bool image_has_dwarf(const struct image *image);
 /* Close the file after a failure too. */
 struct error *dwarf_file_open(struct dwarf_file *file, const struct image *image);
+/* Expanded; empty if the file has none. */
+struct bytes dwarf_file_section(const struct dwarf_file *file, const char *name);
 void dwarf_file_close(struct dwarf_file *file);
 /* libdw's last failure. */
 struct error *dwarf_failure(void);

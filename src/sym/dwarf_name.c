@@ -69,10 +69,15 @@ static char *qualified_name(Dwarf_Die *die, const char *own)
 	return xasprintf("%s%s", buffer_text(&name), own);
 }
 
+bool language_is_c(int language)
+{
+	return language == DW_LANG_C89 || language == DW_LANG_C || language == DW_LANG_C99 ||
+	       language == DW_LANG_C11;
+}
+
 static bool has_namespaces(int language)
 {
-	return language != DW_LANG_C89 && language != DW_LANG_C && language != DW_LANG_C99 &&
-	       language != DW_LANG_C11 && language != DW_LANG_Go;
+	return !language_is_c(language) && language != DW_LANG_Go;
 }
 
 char *die_function_name(Dwarf_Die *die, int language)

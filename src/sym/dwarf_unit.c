@@ -139,12 +139,13 @@ static struct error *open_split(struct unit *unit, Dwarf_Die *top)
 
 static struct error *read_scopes(struct unit *unit)
 {
-	Dwarf_Die top = unit->root;
+	Dwarf_Die top = unit->top = unit->root;
 	Dwarf_Half version = 0;
 	uint8_t type = 0;
 	dwarf_cu_info(top.cu, &version, &type, NULL, NULL, NULL, NULL, NULL);
 	if (type == DW_UT_skeleton)
 		TRY(open_split(unit, &top));
+	unit->top = top;
 	unit->language = dwarf_srclang(&top);
 	const char *producer = die_text(&top, DW_AT_producer);
 	struct walk walk = { .unit = unit, .wants_signs = producer_needs_signs(producer, version) };
@@ -153,14 +154,20 @@ static struct error *read_scopes(struct unit *unit)
 	return NULL;
 }
 
+struct error *unit_read_scopes(struct unit *unit)
+{
+	struct error *err = read_scopes(unit);
+	if (err)
+		VEC_FREE(&unit->spans);
+	spans_index(&unit->spans);
+	return err;
+}
+
 struct error *unit_read(struct unit *unit)
 {
 	Dwarf_Lines *lines;
 	size_t line_count = 0;
-	SCOPED(error_drop) struct error *err = read_scopes(unit);
-	if (err)
-		VEC_FREE(&unit->spans);
-	spans_index(&unit->spans);
+	SCOPED(error_drop) struct error *err = unit_read_scopes(unit);
 	if (dwarf_hasattr(&unit->root, DW_AT_stmt_list) &&
 	    dwarf_getsrclines(&unit->root, &lines, &line_count) != 0 && !err)
 		err = dwarf_failure();

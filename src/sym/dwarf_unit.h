@@ -14,6 +14,7 @@ struct scope {
 
 struct unit {
 	Dwarf_Die root; /* Leads to the lines. For split DWARF it is the skeleton. */
+	Dwarf_Die top;  /* Has the entries. */
 	VEC(struct scope) scopes;
 	span_list spans;           /* A value is the number of a scope. */
 	struct guard *split_guard; /* Over the .dwo file, which libdw maps. */
@@ -24,9 +25,15 @@ struct unit {
 
 /* `root` is set, and the rest is zeros. After a failure the unit holds what could be read. */
 struct error *unit_read(struct unit *unit);
+/* The same, but leaves the lines until they are asked for. */
+struct error *unit_read_scopes(struct unit *unit);
 /* The innermost scope, or NULL. */
 struct scope *unit_scope_at(const struct unit *unit, uint64_t address);
 void unit_free(struct unit *unit);
+
+/* `die` is a variable, which takes each child in turn. */
+#define DIE_EACH_CHILD(die, parent) \
+	for (int end_ = dwarf_child(parent, &(die)); !end_; end_ = dwarf_siblingof(&(die), &(die)))
 
 /* Adds the code that an entry covers. Returns the number of ranges, or -1 if they are damaged. */
 int die_add_ranges(Dwarf_Die *die, span_list *spans, uint32_t value);

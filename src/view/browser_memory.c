@@ -22,6 +22,7 @@ static uint64_t hash_row(const struct row_key *key)
 {
 	uint32_t numbers[] = { key->line, key->pid, key->tid, key->cpu };
 	uint64_t hash = mix_function(hash_bytes(numbers, sizeof numbers), key->function);
+	hash = mix_text(hash, key->fields);
 	return mix_text(mix_text(mix_text(hash, key->module ? key->module->path : NULL), key->comm),
 			key->file);
 }

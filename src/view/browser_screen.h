@@ -24,7 +24,7 @@ struct browser {
 	enum browser_mode mode;
 	struct buffer message; /* For the status line, until the next key. */
 
-	struct layout layout;
+	struct report_layout layout;
 	size_t layout_columns; /* The width that `layout` was made for, or 0. */
 	size_t top, page;      /* The first item on the screen, and how many fit. */
 	size_t help_top;

@@ -24,6 +24,7 @@ sources += files(
   'listing_words.c',
   'latency.c',
   'main_paths.c',
+  'probe.c',
   'report.c',
   'report_json.c',
   'report_layout.c',

@@ -8,7 +8,7 @@
 #include "view/browser_feed.h"
 
 enum {
-	REPORT_KEYS_MAX = 7
+	REPORT_KEYS_MAX = 8
 };
 
 enum graph_form {

@@ -56,6 +56,8 @@ static void put_keys(struct json *json, unsigned keys, const struct row *row)
 		json_uint(json, "pid", row->key.pid);
 	if (keys & SORT_TID)
 		json_uint(json, "tid", row->key.tid);
+	if (keys & SORT_FIELDS)
+		json_string(json, "trace", row->key.fields);
 	if (keys & SORT_CPU)
 		json_uint(json, "cpu", row->key.cpu);
 }

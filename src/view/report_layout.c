@@ -17,7 +17,7 @@ static const char *key_title(enum sort_key key)
 	static const char *const titles[] = {
 		[SORT_SYMBOL] = "Function", [SORT_MODULE] = "Module", [SORT_LINE] = "Line",
 		[SORT_COMM] = "Command",    [SORT_PID] = "Process",   [SORT_TID] = "Thread",
-		[SORT_CPU] = "CPU",
+		[SORT_CPU] = "CPU",         [SORT_FIELDS] = "Fields",
 	};
 	return titles[key];
 }
@@ -27,7 +27,7 @@ struct figures {
 	struct figure self, total, off_cpu, amount, count;
 };
 
-static size_t put_figures(FILE *out, const struct layout *layout, const struct figures *figures)
+static size_t put_figures(FILE *out, const struct report_layout *layout, const struct figures *figures)
 {
 	const struct report *report = layout->table->report;
 	int filled = fprintf(out, "%*s", SHARE_WIDTH - 1, figures->self.text);
@@ -57,7 +57,7 @@ static struct figures figures_of(const struct report_table *table, struct cost c
 	return figures;
 }
 
-static size_t figures_width(const struct layout *layout)
+static size_t figures_width(const struct report_layout *layout)
 {
 	const struct report *report = layout->table->report;
 	return SHARE_WIDTH + (report->self_only ? 0 : SHARE_WIDTH) + layout->amount_width + GAP +
@@ -74,7 +74,7 @@ static size_t narrow(size_t *width, size_t least, size_t excess)
 }
 
 /* A function's name is the last to give way: the hottest line goes before it becomes hard to read. */
-static void fit_screen(struct layout *layout, size_t columns)
+static void fit_screen(struct report_layout *layout, size_t columns)
 {
 	const enum sort_key *keys = layout->table->report->keys;
 	size_t used = figures_width(layout) + (layout->sources ? SOURCE_ROOM : 0), *name = layout->widths;
@@ -94,11 +94,11 @@ static void fit_screen(struct layout *layout, size_t columns)
 	narrow(name, NAME_WIDTH_MIN, excess);
 }
 
-struct layout layout_of(const struct report_table *table, size_t count, size_t columns)
+struct report_layout layout_of(const struct report_table *table, size_t count, size_t columns)
 {
 	const struct report *report = table->report;
 	SCOPED(buffer_free) struct buffer cell = { 0 };
-	struct layout layout = {
+	struct report_layout layout = {
 		.table = table,
 		.amount_width = MAX(strlen(figure_weight(table->tree.section, table->whole).text), 7),
 		.cuts = columns > 0,
@@ -130,7 +130,7 @@ static void put_cell(FILE *out, const char *text, size_t width, bool cuts, size_
 	*owed += width - MIN(width, filled) + GAP;
 }
 
-void layout_heading(FILE *out, const struct layout *layout, const char *mark)
+void layout_heading(FILE *out, const struct report_layout *layout, const char *mark)
 {
 	const struct report *report = layout->table->report;
 	struct section section = layout->table->tree.section;
@@ -147,7 +147,7 @@ void layout_heading(FILE *out, const struct layout *layout, const char *mark)
 	put_cell(out, layout->sources ? "Hottest line" : "", 0, false, &owed);
 }
 
-void layout_row(FILE *out, const struct layout *layout, const struct row *row, const char *mark)
+void layout_row(FILE *out, const struct report_layout *layout, const struct row *row, const char *mark)
 {
 	const struct report_table *table = layout->table;
 	const struct report *report = table->report;
@@ -168,7 +168,7 @@ void layout_row(FILE *out, const struct layout *layout, const struct row *row, c
 	put_cell(out, buffer_text(&cell), 0, false, &owed);
 }
 
-size_t layout_branch_figures(FILE *out, const struct layout *layout, const struct branch *branch)
+size_t layout_branch_figures(FILE *out, const struct report_layout *layout, const struct branch *branch)
 {
 	const struct report_table *table = layout->table;
 	struct figures figures = { 0 };

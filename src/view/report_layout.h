@@ -3,7 +3,7 @@
 
 #include "view/report.h"
 
-struct layout {
+struct report_layout {
 	const struct report_table *table;
 	size_t widths[REPORT_KEYS_MAX];
 	size_t amount_width;
@@ -12,9 +12,9 @@ struct layout {
 };
 
 /* Sizes the columns for the first `count` rows. `columns` is the screen's width, or 0 if there is none. */
-struct layout layout_of(const struct report_table *table, size_t count, size_t columns);
+struct report_layout layout_of(const struct report_table *table, size_t count, size_t columns);
 /* Each writes one line, escaped and with no newline. `mark` stands before the first name. */
-void layout_heading(FILE *out, const struct layout *layout, const char *mark);
-void layout_row(FILE *out, const struct layout *layout, const struct row *row, const char *mark);
+void layout_heading(FILE *out, const struct report_layout *layout, const char *mark);
+void layout_row(FILE *out, const struct report_layout *layout, const struct row *row, const char *mark);
 /* Writes the figures only, and returns the columns filled. NULL gives blanks. */
-size_t layout_branch_figures(FILE *out, const struct layout *layout, const struct branch *branch);
+size_t layout_branch_figures(FILE *out, const struct report_layout *layout, const struct branch *branch);

@@ -81,7 +81,7 @@ static void choose_columns(struct sheet *sheet)
 	static const char *const titles[] = {
 		[SORT_SYMBOL] = "Symbol", [SORT_MODULE] = "Shared Object", [SORT_LINE] = "Source:Line",
 		[SORT_COMM] = "Command",  [SORT_PID] = "Tgid:Command",     [SORT_TID] = "    Pid:Command",
-		[SORT_CPU] = "CPU",
+		[SORT_CPU] = "CPU",       [SORT_FIELDS] = "Trace output",
 	};
 	const struct report *report = sheet->table->report;
 	add_figure(sheet, !report->self_only, "Children", FIGURE_TOTAL);

@@ -17,7 +17,7 @@ static void put_line(const struct output *out, enum style style, const char *tex
 	fputc('\n', out->file);
 }
 
-static void put_graph(const struct output *out, const struct layout *layout, const struct row *row,
+static void put_graph(const struct output *out, const struct report_layout *layout, const struct row *row,
 		      enum direction direction)
 {
 	const struct report_table *table = layout->table;
@@ -96,7 +96,7 @@ static void put_rows(const struct output *out, const struct report_table *table)
 {
 	const struct report *report = table->report;
 	size_t shown = report->overview ? MIN(table->shown, OVERVIEW_ROWS) : table->shown;
-	struct layout layout = layout_of(table, shown, out->fancy ? out->columns : 0);
+	struct report_layout layout = layout_of(table, shown, out->fancy ? out->columns : 0);
 	if (!report->quiet) {
 		output_style(out, STYLE_BOLD);
 		layout_heading(out->file, &layout, "");

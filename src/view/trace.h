@@ -3,6 +3,7 @@
 
 #include "model/trace_fold.h"
 #include "model/trace_totals.h"
+#include "probe/hits.h"
 #include "view/trace_stream.h"
 
 enum trace_dialect {
@@ -54,6 +55,7 @@ struct trace_view {
 		char text[16];
 	} day;
 	struct buffer scratch;
+	struct hit_reader hits;
 };
 
 /* Each fills in the functions of a view whose other members are set. */
@@ -74,6 +76,8 @@ void trace_put_dump(const struct trace_view *view, const struct call *call);
 void trace_put_stack(const struct trace_view *view, const struct stack *stack);
 /* "[function+0x12] => /file@0x400" */
 void trace_put_fault(const struct trace_view *view, const struct event *event);
+/* sched:sched_wakeup(comm: "sh", pid: 81) */
+void trace_put_hit(struct trace_view *view, const struct event *event);
 void trace_put_loss(struct trace_stream *stream, const struct event *event);
 
 /* trace_summary.c and trace_json.c */

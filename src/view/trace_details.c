@@ -146,3 +146,11 @@ void trace_put_loss(struct trace_stream *stream, const struct event *event)
 	line_style(stream, STYLE_PLAIN);
 	line_end(stream);
 }
+
+void trace_put_hit(struct trace_view *view, const struct event *event)
+{
+	text_escape(&view->stream->text, event->sample.counter);
+	line_text(view->stream, "(");
+	hit_list_fields(&view->hits, event, &view->stream->text);
+	line_text(view->stream, ")");
+}

@@ -122,9 +122,9 @@ static void put_fault(struct json *json, const struct event *event)
 static void happened(struct trace_listener *listener, const struct event *event)
 {
 	static const char *const types[EVENT_MAP] = {
-		[EVENT_SIGNAL] = "signal", [EVENT_STOP] = "stop", [EVENT_EXIT] = "exit",
-		[EVENT_TASK] = "thread",   [EVENT_EXEC] = "exec", [EVENT_LOSS] = "loss",
-		[EVENT_FAULT] = "fault",
+		[EVENT_SIGNAL] = "signal", [EVENT_STOP] = "stop",  [EVENT_EXIT] = "exit",
+		[EVENT_TASK] = "thread",   [EVENT_EXEC] = "exec",  [EVENT_LOSS] = "loss",
+		[EVENT_FAULT] = "fault",   [EVENT_SAMPLE] = "hit",
 	};
 	struct trace_view *view = view_of(listener);
 	if (event->kind >= COUNT_OF(types) || !types[event->kind])
@@ -144,6 +144,10 @@ static void happened(struct trace_listener *listener, const struct event *event)
 	case EVENT_LOSS:
 		json_string(&json, "what", event->loss.what);
 		json_uint(&json, "count", event->loss.count);
+		break;
+	case EVENT_SAMPLE:
+		json_string(&json, "event", event->sample.counter);
+		hit_put_json(&view->hits, event, &json);
 		break;
 	case EVENT_FAULT:
 		put_fault(&json, event);

@@ -92,6 +92,12 @@ static void happened(struct trace_listener *listener, const struct event *event)
 	struct trace_view *view = view_of(listener);
 	if (event->kind == EVENT_LOSS)
 		trace_put_loss(view->stream, event);
+	if (event->kind == EVENT_SAMPLE) {
+		put_time(view, event->time);
+		put_head(view, NULL, event->comm, event->tid);
+		trace_put_hit(view, event);
+		line_end(view->stream);
+	}
 	if (event->kind != EVENT_FAULT)
 		return;
 	put_time(view, event->time);

@@ -258,6 +258,10 @@ static void happened(struct trace_listener *listener, const struct event *event)
 		return put_exec(view, event);
 	case EVENT_LOSS:
 		return put_loss(view, event);
+	case EVENT_SAMPLE:
+		trace_begin_line(view, event->tid, event->time);
+		trace_put_hit(view, event);
+		return line_end(view->stream);
 	case EVENT_FAULT:
 		trace_begin_line(view, event->tid, event->time);
 		trace_put_fault(view, event);

@@ -157,6 +157,9 @@ void word_cell(struct buffer *into, const struct row *row, enum sort_key key)
 	case SORT_TID:
 		buffer_printf(into, "%u:%s", key == SORT_PID ? row->key.pid : row->key.tid, row->comm);
 		break;
+	case SORT_FIELDS:
+		buffer_printf(into, "%s", row->key.fields ? row->key.fields : "N/A");
+		break;
 	case SORT_CPU:
 		buffer_printf(into, "%03u", row->key.cpu);
 		break;

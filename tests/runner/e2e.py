@@ -36,6 +36,7 @@ def environment(stage: Path, home: Path) -> dict[str, str]:
     return {
         "PATH": f"{stage}/bin:{SEARCH_PATH}",
         "HOME": str(home),
+        "XDG_STATE_HOME": str(make_folder(home / "state", 0o777)),
         "XDG_CACHE_HOME": str(make_folder(home / "cache", 0o777)),
         "LC_ALL": "C.UTF-8",
         "TERM": "xterm-256color",

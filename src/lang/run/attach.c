@@ -63,7 +63,7 @@ static struct error *attach_sites(struct script *script, const struct hook *hook
 		VEC_PUSH(&sites, { hook->kind >= HOOK_UPROBE ? hook->path : NULL, hook->function,
 				   hook->offset, hook->usdt ? hook->usdt->semaphore.value : 0,
 				   hook->kind == HOOK_KRETPROBE || hook->kind == HOOK_URETPROBE,
-				   hook - script->checked.hooks.items });
+				   hook - script->checked.hooks.items, .address = 0 });
 	pid_t pid = hooks->kind >= HOOK_UPROBE ? script->checked.settings.pid : 0;
 	return probes_attach(&script->attached, program, sites.items, count, pid ? pid : PERF_ANY);
 }

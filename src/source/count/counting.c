@@ -4,6 +4,7 @@
 
 #include "base/clock.h"
 #include "source/count/internal.h"
+#include "source/ebpf/prober.h"
 
 #define LOOK_INTERVAL_MIN (10 * MILLISECOND)
 #define LOOK_INTERVAL_LATE (200 * MILLISECOND)
@@ -54,6 +55,7 @@ struct error *counting_open(const struct counting_config *config, struct countin
 	counting->config = *config;
 	if (config->started && config->split == SPLIT_THREAD && !config->no_inherit)
 		TRY(newcomers_open(counting));
+	TRY(probe_meters_open(counting));
 	TRY(attach(counting));
 	*out = TAKE(counting);
 	return NULL;
@@ -63,6 +65,8 @@ struct error *counting_start(struct counting *counting)
 {
 	counting->gauges = gauges_open(&counting->config, gauges_wanted(counting));
 	counting->start = counting->last_interval = clock_now();
+	if (counting->prober)
+		prober_start(counting->prober);
 	counting->next_look =
 		gauges_need_looks(counting->gauges) ? counting->start + LOOK_INTERVAL_MIN : UINT64_MAX;
 	VEC_EACH(meter, &counting->meters)
@@ -105,6 +109,8 @@ int counting_ready_fd(const struct counting *counting)
 struct error *counting_stop(struct counting *counting)
 {
 	counting->stop = clock_now();
+	if (counting->prober)
+		probe_meters_stop(counting);
 	if (counting->newcomers)
 		TRY(newcomers_drain(counting->newcomers));
 	VEC_EACH(meter, &counting->meters)
@@ -136,6 +142,7 @@ void counting_drop(struct counting **owner)
 		return;
 	newcomers_drop(&counting->newcomers);
 	meters_close(counting);
+	prober_drop(&counting->prober);
 	gauges_drop(&counting->gauges);
 	VEC_FREE(&counting->places);
 	VEC_FREE(&counting->spots);

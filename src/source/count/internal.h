@@ -15,6 +15,7 @@ struct meter {
 	enum meter_kind {
 		METER_EVENT, /* Reads `fd`. */
 		METER_GAUGE,
+		METER_PROBE,
 		METER_FIXED, /* Its thread has ended. */
 		METER_ABSENT,
 		METER_UNFIT, /* Its group has more events than the processor has counters. */
@@ -34,6 +35,7 @@ struct counting {
 	VEC(struct spot) spots;
 	VEC(struct meter) meters;
 	struct gauges *gauges;
+	struct prober *prober;       /* NULL unless there are probes. */
 	struct newcomers *newcomers; /* Only for a started command with SPLIT_THREAD. */
 
 	uint64_t start, stop, last_interval, next_look;
@@ -53,6 +55,11 @@ struct error *meters_open(struct counting *counting, size_t first_spot);
 /* False for a pinned event that found no counter. */
 bool meter_read(int fd, struct raw_count *into);
 void meters_close(struct counting *counting);
+
+/* Sets `prober` if there are probes. The other two need it. */
+struct error *probe_meters_open(struct counting *counting);
+void probe_meters_stop(struct counting *counting);
+struct raw_count probe_meter_read(const struct counting *counting, const struct meter *meter, uint64_t wall);
 
 /* Sets `newcomers`, even if it fails. */
 struct error *newcomers_open(struct counting *counting);

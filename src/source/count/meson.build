@@ -4,6 +4,7 @@ sources += files(
   'gauges.c',
   'meters.c',
   'newcomers.c',
+  'probes.c',
   'read.c',
   'spots.c',
 )

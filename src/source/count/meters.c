@@ -1,15 +1,9 @@
 /* Opens each counter in each spot, and decides what becomes of those that the kernel refuses. */
 #include <errno.h>
-#include <fcntl.h>
 
-#include "base/map.h"
 #include "os/proc.h"
 #include "source/count/internal.h"
 #include "source/perf/counter_family.h"
-
-enum {
-	SLOW_CLOSES_MAX = 4
-};
 
 /* A group, or one counter, being opened in one spot. */
 struct batch {
@@ -23,6 +17,11 @@ struct batch {
 static bool is_generic_hardware(const struct counter *counter)
 {
 	return counter->type == PERF_TYPE_HARDWARE || counter->type == PERF_TYPE_HW_CACHE;
+}
+
+static bool is_kernels(const struct counter *counter)
+{
+	return counter->type != COUNTER_TYPE_TOOL && counter->type != COUNTER_TYPE_PROBE;
 }
 
 static void add_meter(const struct batch *batch, const struct counter *counter, enum meter_kind kind, int fd)
@@ -164,8 +163,8 @@ static struct error *take_refusal(const struct batch *batch, const struct counte
 
 static struct error *open_member(struct batch *batch, struct counter *counter)
 {
-	if (counter->type == COUNTER_TYPE_TOOL) {
-		add_meter(batch, counter, METER_GAUGE, -1);
+	if (!is_kernels(counter)) {
+		add_meter(batch, counter, counter->type == COUNTER_TYPE_TOOL ? METER_GAUGE : METER_PROBE, -1);
 		return NULL;
 	}
 	int fd = try_open(batch, counter);
@@ -196,7 +195,7 @@ static struct error *open_batch(struct batch batch, const pid_list *core_types)
 		batch.core_type = per_type ? core_types->items[i] : 0;
 		batch.leader = -1;
 		for (struct counter *counter = batch.first; counter < batch.end; counter++)
-			if (!i || counter->type != COUNTER_TYPE_TOOL)
+			if (!i || is_kernels(counter))
 				TRY(open_member(&batch, counter));
 	}
 	return NULL;
@@ -266,39 +265,14 @@ bool meter_read(int fd, struct raw_count *into)
 	return read(fd, into, sizeof *into) == sizeof *into;
 }
 
-/* The last close of a tracepoint waits for the kernel's readers, some 40 ms each, and a wildcard names
- * hundreds. So a child holds the descriptors until the returned one is closed, and does that waiting. */
-static int hand_to_closer(const struct counting *counting)
-{
-	int ends[2];
-	if (pipe2(ends, O_CLOEXEC) != 0)
-		return -1;
-	if (fork() == 0) {
-		SCOPED(map_free) struct map kept = MAP_OF(int, bool);
-		int highest = ends[0];
-		map_put(&kept, &ends[0], NULL);
-		VEC_EACH(meter, &counting->meters) {
-			map_put(&kept, &meter->fd, NULL);
-			highest = MAX(highest, meter->fd);
-		}
-		close_range(highest + 1, ~0U, 0);
-		for (int fd = 0; fd < highest; fd++)
-			if (!map_find(&kept, &fd))
-				close(fd);
-		_exit(TEMP_FAILURE_RETRY(read(ends[0], &highest, 1)) != 0);
-	}
-	close(ends[0]);
-	return ends[1];
-}
-
 void meters_close(struct counting *counting)
 {
-	size_t slow = 0;
+	SCOPED(vec_drop) fd_list fds = { 0 };
+	size_t tracepoints = 0;
 	VEC_EACH(counter, &counting->config.counters->each)
-		slow += counter->type == PERF_TYPE_TRACEPOINT;
-	SCOPED(fd_drop)
-	int closer = counting->meters.count && slow > SLOW_CLOSES_MAX ? hand_to_closer(counting) : -1;
+		tracepoints += counter->type == PERF_TYPE_TRACEPOINT;
 	VEC_EACH(meter, &counting->meters)
-		fd_drop(&meter->fd);
+		VEC_PUSH(&fds, meter->fd);
+	perf_close_all(&fds, tracepoints);
 	VEC_FREE(&counting->meters);
 }

@@ -84,6 +84,9 @@ static enum count_state read_meter(const struct counting *counting, struct meter
 		return meter_read(meter->fd, &meter->now) ? COUNT_COUNTED : COUNT_NOT_COUNTED;
 	case METER_GAUGE:
 		return read_gauge(counting, meter, wall);
+	case METER_PROBE:
+		meter->now = probe_meter_read(counting, meter, wall);
+		return COUNT_COUNTED;
 	case METER_FIXED:
 		meter->now = meter->last;
 		return COUNT_COUNTED;
@@ -112,7 +115,8 @@ static struct raw_count corrected_whole(const struct counting *counting, struct 
 {
 	const struct counting_config *config = &counting->config;
 	struct raw_count whole = *whole_of(wholes, meter->counter, meter);
-	if (meter->spot.tid == PERF_ANY || meter->spot.cpu == PERF_ANY || meter->kind == METER_GAUGE)
+	if (meter->spot.tid == PERF_ANY || meter->spot.cpu == PERF_ANY || meter->kind == METER_GAUGE ||
+	    meter->kind == METER_PROBE)
 		return whole;
 	if (always_runs(counter_of(counting, meter)))
 		return (struct raw_count){ whole.value, whole.running, whole.running };

@@ -6,6 +6,8 @@ sources += files(
   'kernel_types.c',
   'loader.c',
   'objects.c',
+  'prober.c',
+  'prober_reach.c',
   'records.c',
   'sums.c',
   'trace.c',

@@ -150,7 +150,7 @@ static struct error *ask_for_less(struct counter *counter, int code, struct buff
 
 struct error *counter_settle(struct counter *counter, struct buffer *notes)
 {
-	if (counter->type == COUNTER_TYPE_TOOL || counter->type == PERF_TYPE_TRACEPOINT || counter->shared)
+	if (counter->type == COUNTER_TYPE_TOOL || counter->shared)
 		return error_hint(error_usage("%s can be counted, but not sampled", counter->event),
 				  "use sonde stat");
 	if (counter->group)

@@ -10,8 +10,9 @@
 #define COUNTER_FILTER_PREFIX "--filter="
 
 enum {
-	COUNTER_TEXT_MAX = 200,        /* Of one event, as typed. */
-	COUNTER_TYPE_TOOL = INT32_MAX, /* sonde measures it without the kernel's help. */
+	COUNTER_TEXT_MAX = 200,             /* Of one event, as typed. */
+	COUNTER_TYPE_PROBE = INT32_MAX - 1, /* One of the user's definitions, which `event` names. */
+	COUNTER_TYPE_TOOL = INT32_MAX,      /* sonde measures it without the kernel's help. */
 };
 
 enum tool_event {
@@ -49,6 +50,7 @@ struct counter {
 
 	uint32_t hz; /* Used if `period` is 0. */
 	uint64_t period;
+	uint64_t members; /* For a tracepoint or a probe, the `sample_type` of its samples; otherwise 0. */
 	char name[COUNTER_TEXT_MAX + 56]; /* As samples name it. */
 	uint64_t sampled;                 /* The sum of the periods of the samples decoded so far. */
 };
@@ -93,6 +95,11 @@ static inline bool counter_sees_kernel(const struct counter *counter)
 {
 	const struct counter_modifiers *m = &counter->modifiers;
 	return m->kernel || !(m->user || m->hypervisor);
+}
+
+static inline bool counter_is_point(const struct counter *counter)
+{
+	return counter->type == PERF_TYPE_TRACEPOINT || counter->type == COUNTER_TYPE_PROBE;
 }
 
 static inline bool counter_is_software(const struct counter *counter, uint64_t config)

@@ -29,7 +29,7 @@ struct counter_family {
 extern const struct counter_family *const counter_families[];
 
 extern const struct counter_family hardware_family, software_family, tool_family, cache_family, raw_family,
-	breakpoint_family, pmu_family, tracepoint_family, pfm_family;
+	breakpoint_family, pmu_family, probe_family, tracepoint_family, pfm_family;
 
 /* For `find`. The result is valid until the next is added. */
 struct counter *counters_add(struct counters *counters, const char *event, uint32_t type, uint64_t config);

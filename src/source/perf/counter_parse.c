@@ -14,8 +14,9 @@ enum {
 };
 
 const struct counter_family *const counter_families[] = {
-	&hardware_family,   &software_family, &tool_family,       &cache_family, &raw_family,
-	&breakpoint_family, &pmu_family,      &tracepoint_family, &pfm_family,   NULL,
+	&hardware_family,   &software_family,   &tool_family, &cache_family,
+	&raw_family,        &breakpoint_family, &pmu_family,  &probe_family,
+	&tracepoint_family, &pfm_family,        NULL,
 };
 
 struct counter *counters_add(struct counters *counters, const char *event, uint32_t type, uint64_t config)
@@ -215,14 +216,14 @@ static struct error *add_filter(const char *filter, struct counters *into, size_
 	bool any = false;
 	for (size_t i = first; i < into->each.count; i++) {
 		struct counter *counter = &into->each.items[i];
-		if (counter->type != PERF_TYPE_TRACEPOINT)
+		if (!counter_is_point(counter))
 			continue;
 		counter->filter =
 			counter->filter ? arena_printf(&into->arena, "(%s) && (%s)", counter->filter, filter)
 					: arena_printf(&into->arena, "%s", filter);
 		any = true;
 	}
-	return any ? NULL : error_usage("--filter must follow an -e that names a tracepoint");
+	return any ? NULL : error_usage("--filter must follow an -e that names a tracepoint or a probe");
 }
 
 struct error *counters_parse(const text_list *typed, struct counters *into)

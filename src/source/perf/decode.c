@@ -49,6 +49,14 @@ void decode_user_stack(const struct sample *sample, uint64_t regs, struct captur
 	capture->memory = sample->stack;
 }
 
+static void take_only_frame(uint64_t address, struct capture *capture)
+{
+	capture->regs.pc = address;
+	capture->kernel = capture->user = (const uint64_t *)&capture->regs.pc;
+	capture->kernel_count = (int64_t)address < 0;
+	capture->user_count = !capture->kernel_count;
+}
+
 static void read_sample(struct cursor *c, const struct map *counters, struct event *event,
 			struct capture *capture)
 {
@@ -58,7 +66,8 @@ static void read_sample(struct cursor *c, const struct map *counters, struct eve
 		return;
 	struct counter *counter = *found;
 	struct sample_layout layout = {
-		.type = BASE_MEMBERS | STACK_MEMBERS | (counter->period ? 0 : PERF_SAMPLE_PERIOD),
+		.type = counter->members
+				?: BASE_MEMBERS | STACK_MEMBERS | (counter->period ? 0 : PERF_SAMPLE_PERIOD),
 		.regs = regs_wanted(),
 	};
 	struct sample sample;
@@ -68,8 +77,11 @@ static void read_sample(struct cursor *c, const struct map *counters, struct eve
 	sample_read(c, &layout, event, &sample);
 	counter->sampled += event->sample.period;
 	event->capture = capture;
+	event->sample.record = sample.raw;
 	take_kernel_chain(sample.chain, capture);
 	decode_user_stack(&sample, layout.regs, capture);
+	if (!(layout.type & PERF_SAMPLE_CALLCHAIN))
+		take_only_frame(sample.ip, capture);
 }
 
 static void read_file_identity(struct cursor *c, uint16_t misc, struct event *event)
@@ -183,7 +195,7 @@ struct error *decode_record(void *context, struct bytes record)
 	if (!event.kind || (!decoder->tasks && (event.kind == EVENT_TASK || event.kind == EVENT_EXIT)))
 		return NULL;
 	TRY(cursor_check(&c, "perf record"));
-	if (event.time < decoder->since || !is_thread(event.tid))
+	if (event.time < decoder->since || !(is_thread(event.tid) || event_is_hit(&event)))
 		return NULL;
 	return decoder->sink->accept(decoder->sink, &event);
 }

@@ -6,13 +6,13 @@
 #include "source/perf/attach.h"
 #include "source/perf/decode.h"
 #include "source/perf/existing.h"
+#include "source/perf/points.h"
 
 #define MODERATE_INTERVAL (500 * MICROSECOND)
 
 enum {
 	RING_FOR_SWITCHES = 2 << 20,
 	RING_FOR_MAPPINGS = 512 << 10,
-	STACK_COPY_MAX = 65528, /* A record's size has 16 bits. */
 	STACK_COPY_MIN = 4096,
 	/* A ring holds at least so many samples, and those of so many milliseconds. */
 	RING_SAMPLES_MIN = 32,
@@ -28,6 +28,7 @@ struct perf_source {
 	struct counters parsed;    /* Owns the texts in `counters`. */
 	struct counter counters[PERF_COUNTERS_MAX];
 	size_t counter_count;
+	struct points *points; /* Or NULL. */
 	struct taps taps;
 	struct buffer notes;          /* A line each. */
 	VEC(struct decoder) decoders; /* One for each ring. */
@@ -50,6 +51,8 @@ static bool reports_tasks(const struct perf_source *perf)
 
 static struct error *add_counter(struct perf_source *perf, const struct counter *parsed)
 {
+	if (perf->counter_count == PERF_COUNTERS_MAX)
+		return error_usage("at most %d events can be sampled at once", PERF_COUNTERS_MAX);
 	struct counter *counter = &perf->counters[perf->counter_count];
 	*counter = *parsed;
 	if (!counter->hz && !counter->period) { /* Its own terms come first. */
@@ -68,18 +71,17 @@ static struct error *choose_counters(struct perf_source *perf, const text_list *
 {
 	const text_list usual = { (const char *[]){ "cycles" }, 1, 1 };
 	TRY(counters_parse(names->count ? names : &usual, &perf->parsed));
-	if (perf->parsed.each.count > PERF_COUNTERS_MAX)
-		return error_usage("at most %d events can be sampled at once", PERF_COUNTERS_MAX);
 	if (perf->config.period > INT64_MAX)
 		return error_usage("the sampling period is too large");
 	VEC_EACH(counter, &perf->parsed.each)
-		TRY(add_counter(perf, counter));
-	return NULL;
+		if (!counter_is_point(counter))
+			TRY(add_counter(perf, counter));
+	return points_open(&perf->config, &perf->parsed, &perf->points);
 }
 
 static struct ring_plan plan_rings(const struct perf_source *perf)
 {
-	if (copies_stacks(perf))
+	if (copies_stacks(perf) || perf->points)
 		return (struct ring_plan){ .size = RING_SIZE_MAX };
 	if (perf->config.switches)
 		return (struct ring_plan){ .size = RING_FOR_SWITCHES };
@@ -104,7 +106,7 @@ static uint32_t choose_stack_copy(struct perf_source *perf)
 static void add_channel(struct perf_source *perf, struct channel channel)
 {
 	channel.per_cpu |= !perf->config.pids.count;
-	channel.attr.inherit = !channel.per_cpu;
+	channel.attr.inherit = !channel.per_cpu && !perf->config.alone;
 	channel.attr.enable_on_exec = !channel.per_cpu && perf->config.from_exec;
 	VEC_PUSH(&perf->taps.channels, channel);
 }
@@ -133,7 +135,7 @@ static bool samples_cpus(const struct perf_source *perf, const struct counter *c
 
 static void add_samplers(struct perf_source *perf)
 {
-	uint32_t stack_copy = copies_stacks(perf) ? choose_stack_copy(perf) : 0;
+	uint32_t stack_copy = copies_stacks(perf) && perf->counter_count ? choose_stack_copy(perf) : 0;
 	for (size_t i = 0; i < perf->counter_count; i++) {
 		struct channel channel = {
 			.attr = counter_attr(&perf->counters[i]),
@@ -151,6 +153,15 @@ static void add_samplers(struct perf_source *perf)
 			channel.attr.sample_type |= PERF_SAMPLE_CALLCHAIN;
 		add_channel(perf, channel);
 	}
+}
+
+static void add_points(struct perf_source *perf)
+{
+	SCOPED(vec_drop) channel_list channels = { 0 };
+	if (perf->points)
+		points_list_channels(perf->points, &channels);
+	VEC_EACH(channel, &channels)
+		add_channel(perf, *channel);
 }
 
 static struct error *open_taps(struct perf_source *perf)
@@ -219,6 +230,8 @@ static struct error *perf_start(struct source *source, uint64_t start, struct ev
 	for (const char *line; (line = strsep(&rest, "\n")) && *line;)
 		TRY(emit_note(sink, start, line));
 	TRY(taps_enable(&perf->taps));
+	if (perf->points)
+		TRY(points_start(perf->points, &perf->taps, start, sink));
 	if (perf->config.from_exec || perf->config.only_new)
 		return NULL;
 	if (perf->config.pids
@@ -251,7 +264,7 @@ static struct error *perf_drain(struct source *source, struct event_sink *sink)
 {
 	struct perf_source *perf = perf_of(source);
 	for (size_t i = 0; i < perf->decoders.count; i++) {
-		perf->decoders.items[i].sink = sink;
+		perf->decoders.items[i].sink = perf->points ? points_sink(perf->points, sink) : sink;
 		TRY(drain_ring(perf, &perf->taps.rings.each.items[i], &perf->decoders.items[i]));
 	}
 	return NULL;
@@ -260,6 +273,8 @@ static struct error *perf_drain(struct source *source, struct event_sink *sink)
 static struct error *perf_stop(struct source *source, struct event_sink *sink)
 {
 	struct perf_source *perf = perf_of(source);
+	if (perf->points)
+		TRY(points_stop(perf->points, sink));
 	taps_disable(&perf->taps);
 	TRY(perf_drain(source, sink));
 	VEC_EACH(ring, &perf->taps.rings.each)
@@ -272,6 +287,7 @@ static struct error *perf_stop(struct source *source, struct event_sink *sink)
 static void perf_close(struct source *source)
 {
 	struct perf_source *perf = perf_of(source);
+	points_drop(&perf->points);
 	taps_close(&perf->taps);
 	rings_close(&perf->taps.rings);
 	VEC_FREE(&perf->taps.channels);
@@ -311,6 +327,7 @@ struct error *perf_source_open(const struct perf_config *config, struct source *
 			      figure_bytes(rings->size).text);
 	add_side_band(perf);
 	add_samplers(perf);
+	add_points(perf);
 	TRY(open_taps(perf));
 	*out = TAKE(source);
 	return NULL;
@@ -320,6 +337,14 @@ const char *perf_source_counter(const struct source *source, size_t index)
 {
 	const struct perf_source *perf = perf_of(source);
 	return index < perf->counter_count ? perf->counters[index].name : NULL;
+}
+
+const char *perf_source_only_event(const struct source *source)
+{
+	const struct perf_source *perf = perf_of(source);
+	if (perf->points)
+		return perf->parsed.each.count == 1 ? perf->parsed.each.items[0].name : NULL;
+	return perf->counter_count == 1 ? perf->counters[0].name : NULL;
 }
 
 uint32_t perf_source_hz(const struct source *source)
@@ -334,5 +359,5 @@ bool perf_source_sees_kernel(const struct source *source)
 	for (size_t i = 0; i < perf->counter_count; i++)
 		if (counter_sees_kernel(&perf->counters[i]))
 			return true;
-	return false;
+	return !perf->counter_count;
 }

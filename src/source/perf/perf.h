@@ -6,7 +6,8 @@
 #include "source/source.h"
 
 enum {
-	PERF_COUNTERS_MAX = 8
+	PERF_COUNTERS_MAX = 8,
+	STACK_COPY_MAX = 65528, /* A record's size has 16 bits. */
 };
 
 struct perf_config {
@@ -31,11 +32,15 @@ struct perf_config {
 	/* With a program: count on each CPU instead of in each thread, and leave the choice of threads to it.
 	 * Clocks of up to 2 kHz always do, or they would miss short-lived threads. */
 	bool sample_cpus;
+	uint32_t hit_stack_bytes; /* Of the stack to copy at a tracepoint or a probe; 0 for no callers. */
+	bool alone;               /* New threads and children are left out. */
 };
 
 struct error *perf_source_open(const struct perf_config *config, struct source **out);
 /* What counter `index` turned out to be, as samples name it: "cpu-clock", "cycles:u". NULL past the last. */
 const char *perf_source_counter(const struct source *source, size_t index);
+/* The name of what is sampled if that is one event, otherwise NULL. */
+const char *perf_source_only_event(const struct source *source);
 /* The rate in use, which the kernel's limit may have lowered. */
 uint32_t perf_source_hz(const struct source *source);
 bool perf_source_sees_kernel(const struct source *source);

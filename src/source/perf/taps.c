@@ -95,10 +95,15 @@ uint64_t taps_count(const struct taps *taps, const struct channel *channel)
 
 void taps_close(struct taps *taps)
 {
+	SCOPED(vec_drop) fd_list fds = { 0 };
+	size_t tracepoints = 0;
+	VEC_EACH(channel, &taps->channels)
+		tracepoints += channel->attr.type == PERF_TYPE_TRACEPOINT;
 	VEC_EACH(tap, &taps->open) {
 		fd_drop(&tap->link_fd);
-		close(tap->fd);
+		VEC_PUSH(&fds, tap->fd);
 	}
+	perf_close_all(&fds, tracepoints);
 	VEC_FREE(&taps->open);
 	map_free(&taps->counters);
 }

@@ -22,8 +22,10 @@ struct tap {
 	uint64_t lost; /* As last read. */
 };
 
+typedef VEC(struct channel) channel_list;
+
 struct taps {
-	VEC(struct channel) channels; /* Opened in this order. */
+	channel_list channels; /* Opened in this order. */
 	struct rings rings;
 	VEC(struct tap) open;
 	struct map counters; /* From an event's id to its `struct counter *`. */

@@ -1,0 +1,12 @@
+/* What a function's instructions tell about where a probe can go. */
+#pragma once
+
+#include "probe/places.h"
+
+/* Whether an instruction begins at `address`, given that one does at `start`. */
+bool flow_reaches(const struct subject *subject, uint64_t start, uint64_t address);
+/* Appends the places that see each return of the function that begins at `entry`. */
+struct error *flow_add_returns(struct subject *subject, const struct place *entry, place_list *into);
+/* Unoptimised code has its parameters where DWARF says only after its prologue, so this moves an entry there.
+ */
+void flow_skip_prologue(const struct subject *subject, struct place *place);
