@@ -6,6 +6,7 @@ import statistics
 from collections.abc import Callable, Iterator
 from functools import partial
 
+import calling
 import pages
 import perf_data
 import python_stacks
@@ -119,6 +120,7 @@ BENCHMARKS: dict[str, Callable[[int], Iterator[Row]]] = {
     "memory-why-switches": partial(memory, "why", "switches"),
     **perf_data.BENCHMARKS,
     **tracing.BENCHMARKS,
+    **calling.BENCHMARKS,
     **counting.BENCHMARKS,
     **top.BENCHMARKS,
     **stacks.BENCHMARKS,

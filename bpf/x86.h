@@ -2,6 +2,7 @@
 /* All that the eBPF side knows about the processor. */
 #pragma once
 
+#include "abi/library.h"
 #include "abi/plan.h"
 #include "abi/probe.h"
 #include "kernel.h"
@@ -118,4 +119,22 @@ INLINE void first_frame(const struct user_regs *from, struct unwind_regs *to)
 INLINE __u64 thread_block(__u64 task)
 {
 	return KERNEL(task_struct, task, thread.fsbase);
+}
+
+/* The words of a function call, as in abi/library.h. `stack` is where those on the stack begin. */
+INLINE void argument_words(const struct user_regs *regs, __u64 stack, __u64 *words)
+{
+	words[0] = regs->di;
+	words[1] = regs->si;
+	words[2] = regs->dx;
+	words[3] = regs->cx;
+	words[4] = regs->r8;
+	words[5] = regs->r9;
+	bpf_probe_read_user(&words[WORD_STACK], (WORDS_MAX - WORD_STACK) * sizeof *words, (void *)stack);
+}
+
+INLINE void result_words(const struct user_regs *regs, __u64 *words)
+{
+	words[RESULT_INTEGER] = regs->ax;
+	words[RESULT_INTEGER + 1] = regs->dx;
 }

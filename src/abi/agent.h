@@ -33,6 +33,7 @@ struct agent_identity {
 	__u32 image;        /* Counts from 1. A process gets a new one by fork and by exec. */
 	__u32 parent_image; /* Of which it is a fork; 0 after an exec. */
 	__u32 foreign;      /* The ids are those of another pid namespace. */
+	__u32 level;        /* Above 0 for the lanes of signal handlers that interrupted the agent. */
 	char comm[16];
 };
 

@@ -170,6 +170,7 @@ static void sit_down(struct seat *seat, uint32_t image)
 		.image = image,
 		.parent_image = agent_thread.borrower ? agent.image : parent_image,
 		.foreign = agent.foreign,
+		.level = seat->level,
 	};
 	SYS(prctl, PR_GET_NAME, seat->lane->who.comm);
 	struct agent_record *hello = record_begin(seat);

@@ -1,5 +1,8 @@
 # Each agent is a shared object that is carried inside the binary as `const struct bytes NAME_agent`.
-agents = {}
+agents = {
+  'calls': files('calls/capture.c', 'calls/enter.c', 'calls/objects.c', 'calls/patch_x86.c', 'calls/stubs_x86.c',
+    'calls/trampoline_x86.S'),
+}
 
 agent_runtime = files('bytes.c', 'exec.c', 'inject.c', 'lane.c', 'start.c', 'symbols.c')
 sources += files('inject.c')
@@ -8,8 +11,8 @@ foreach name, own : agents
   library = shared_module(name + '-agent', agent_runtime, own, include_directories: headers,
     gnu_symbol_visibility: 'hidden', override_options: ['b_sanitize=none', 'b_coverage=false', 'optimization=2'],
     c_args: ['-mgeneral-regs-only', '-ftls-model=initial-exec', '-fno-stack-protector', '-U_FORTIFY_SOURCE',
-      '-fno-tree-loop-distribute-patterns', '-fcf-protection=none'],
-    link_args: ['-nostdlib', '-s', '-Wl,-z,initfirst,-z,now,-z,noexecstack,--eh-frame-hdr'])
+      '-fno-tree-loop-distribute-patterns', '-fcf-protection=none', '-fno-strict-aliasing', '-flto'],
+    link_args: ['-flto', '-nostdlib', '-s', '-Wl,-z,initfirst,-z,now,-z,noexecstack,--eh-frame-hdr'])
   sources += custom_target(input: 'image.S', output: name + '-agent.o', depends: library,
     command: [cc.cmd_array(), '-c', '-DNAME=@0@_agent'.format(name), '-DFILE="@0@"'.format(library.full_path()),
       '@INPUT@', '-o', '@OUTPUT@'])

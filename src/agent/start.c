@@ -93,9 +93,20 @@ static bool meet_libraries(void)
 	return follows;
 }
 
+/* The area is large, and must not come between the libraries and what is mapped next to them later. */
+static long attach_far_away(void)
+{
+	const size_t distance = 64ULL << 30;
+	long gap = SYS(mmap, NULL, distance, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE);
+	long area = SYS(shmat, agent.area_id);
+	if (gap > 0)
+		SYS(munmap, gap, distance);
+	return area;
+}
+
 static bool attach(void)
 {
-	long area = SYS(shmat, agent.area_id);
+	long area = attach_far_away();
 	long page = SYS(mmap, NULL, PAGE_BYTES, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS);
 	if (area < 0 || page < 0 || SYS(madvise, page, PAGE_BYTES, MADV_WIPEONFORK) < 0)
 		return false;

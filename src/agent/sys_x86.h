@@ -43,6 +43,11 @@ static inline char *thread_pointer(void)
 	return value;
 }
 
+static inline uint64_t cycles_now(void)
+{
+	return __builtin_ia32_rdtsc();
+}
+
 /* movabs $target, %rax; jmp *%rax */
 static inline void far_jump_write(uint8_t *code, const void *target)
 {

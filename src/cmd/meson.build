@@ -1,6 +1,8 @@
 sources += files(
   'callgraph.c',
   'bpf.c',
+  'calling.c',
+  'calls.c',
   'command.c',
   'diff.c',
   'doctor.c',

@@ -9,6 +9,7 @@ extern const struct command flame_command;
 extern const struct command annotate_command;
 extern const struct command top_command;
 extern const struct command trace_command;
+extern const struct command calls_command;
 extern const struct command stack_command;
 extern const struct command stat_command;
 extern const struct command list_command;
@@ -33,6 +34,7 @@ extern const struct alias perf_trace_alias;
 extern const struct alias strace_alias;
 extern const struct alias callgrind_alias;
 extern const struct alias bpftrace_alias;
+extern const struct alias ltrace_alias;
 
 // clang-format off
 const struct command *const commands[] = {
@@ -44,6 +46,7 @@ const struct command *const commands[] = {
 	&annotate_command,
 	&top_command,
 	&trace_command,
+	&calls_command,
 	&stack_command,
 	&stat_command,
 	&list_command,
@@ -71,5 +74,6 @@ const struct alias *const aliases[] = {
 	&strace_alias,
 	&callgrind_alias,
 	&bpftrace_alias,
+	&ltrace_alias,
 	NULL,
 };

@@ -10,6 +10,7 @@ sources += files(
   'latency.c',
   'latency_hits.c',
   'ledger.c',
+  'library_trace.c',
   'path.c',
   'profile.c',
   'profile_filter.c',

@@ -106,6 +106,9 @@ enum holder_tie {
 	TIE_UNKNOWN,   /* The wait is on `object`, and nobody on this machine is known to serve it. */
 };
 
+/* As the wait status of a process that sonde could not wait for. */
+#define STATUS_UNKNOWN UINT32_MAX
+
 enum end_reason {
 	END_EXITED,
 	END_DURATION,

@@ -103,24 +103,37 @@ static void read_late_names(struct recording *rec)
 		decoder_take_late_names(&rec->decoder);
 }
 
-static const char *remedy_for(bool trace)
-{
-	return trace ? "make one with: sonde trace --save FILE -- COMMAND"
-		     : "make one with: sonde record -- COMMAND";
-}
+struct kind {
+	const char *noun;
+	const char *remedy, *reader;
+};
 
-static struct error *check_kind(const struct recording *rec, bool trace)
+static const struct kind profile = { "a profile", "make one with: sonde record -- COMMAND", "sonde report" };
+static const struct kind system_trace = { "a trace of system calls",
+					  "make one with: sonde trace --save FILE -- COMMAND",
+					  "sonde trace" };
+static const struct kind library_trace = { "a trace of library calls",
+					   "make one with: sonde calls --save FILE -- COMMAND",
+					   "sonde calls" };
+
+static struct error *check_kind(const struct recording *rec, const struct kind *wanted)
 {
-	if (trace == ((rec->run.flags & RUN_TRACE) != 0))
+	uint32_t flags = rec->run.flags;
+	const struct kind *kind = flags & RUN_LIBRARY ? &library_trace
+				  : flags & RUN_TRACE ? &system_trace
+						      : &profile;
+	if (kind == wanted)
 		return NULL;
-	if (trace)
-		return error_hint(error_new("%s is a profile, not a trace of system calls", rec->name),
-				  "read it with sonde report, or %s", remedy_for(trace));
-	return error_hint(error_new("%s is a trace of system calls, and has no samples", rec->name),
-			  "show it with: sonde trace -i %s", rec->name);
+	if (kind == &profile)
+		return error_hint(error_new("%s is a profile, not %s", rec->name, wanted->noun),
+				  "read it with sonde report, or %s", wanted->remedy);
+	return error_hint(error_new("%s is %s, %s%s", rec->name, kind->noun,
+				    wanted == &profile ? "and has no samples" : "not ",
+				    wanted == &profile ? "" : wanted->noun),
+			  "show it with: %s -i %s", kind->reader, rec->name);
 }
 
-static struct error *read_header(struct recording *rec, bool trace)
+static struct error *read_header(struct recording *rec, const struct kind *wanted)
 {
 	struct stat status;
 	if (fstat(rec->fd, &status) != 0)
@@ -134,7 +147,7 @@ static struct error *read_header(struct recording *rec, bool trace)
 	if (!has_magic(&header, FILE_MAGIC))
 		return error_hint(error_new("%s is %s sonde recording", rec->name,
 					    rec->size ? "not a" : "empty, not a"),
-				  "%s", remedy_for(trace));
+				  "%s", wanted->remedy);
 	uint32_t version = cursor_u32(&header);
 	if (version > FORMAT_VERSION)
 		return error_hint(error_new("%s has format version %u, and this sonde reads up to %d",
@@ -142,9 +155,9 @@ static struct error *read_header(struct recording *rec, bool trace)
 				  "open it with a newer sonde");
 	for (uint64_t offset = FILE_HEADER_BYTES; next_chunk(rec, &offset);)
 		if (decoder_run(&rec->decoder, &rec->run))
-			return check_kind(rec, trace);
+			return check_kind(rec, wanted);
 	return error_hint(error_new("%s is cut or damaged, and no part of it can be read", rec->name), "%s",
-			  remedy_for(trace));
+			  wanted->remedy);
 }
 
 /* Gives a zeroed recording its file. */
@@ -158,42 +171,47 @@ static struct error *attach(struct recording *rec, int fd, const char *name)
 	return rec->fd < 0 || !rec->zstd ? error_errno(errno, "cannot read %s", name) : NULL;
 }
 
-static struct error *open_fd(int fd, const char *name, bool trace, struct recording **out)
+static struct error *open_fd(int fd, const char *name, const struct kind *wanted, struct recording **out)
 {
 	SCOPED(recording_drop) struct recording *rec = NEW(struct recording);
 	TRY(attach(rec, fd, name));
-	TRY(read_header(rec, trace));
+	TRY(read_header(rec, wanted));
 	read_late_names(rec);
 	*out = TAKE(rec);
 	return NULL;
 }
 
-static struct error *open_path(const char *path, bool trace, struct recording **out)
+static struct error *open_path(const char *path, const struct kind *wanted, struct recording **out)
 {
 	SCOPED(fd_drop) int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
 	if (fd >= 0)
-		return open_fd(fd, path, trace, out);
+		return open_fd(fd, path, wanted, out);
 	int code = errno;
 	struct error *err = error_errno(code, "cannot open %s", path);
 	if (code == EACCES)
 		return error_hint(err,
 				  "a recording is private to the user who made it: use sudo, or chown it");
-	return error_hint(err, "name a recording with -i FILE, or %s", remedy_for(trace));
+	return error_hint(err, "name a recording with -i FILE, or %s", wanted->remedy);
 }
 
 struct error *recording_open(const char *path, struct recording **out)
 {
-	return open_path(path, false, out);
+	return open_path(path, &profile, out);
 }
 
 struct error *recording_open_fd(int fd, const char *name, struct recording **out)
 {
-	return open_fd(fd, name, false, out);
+	return open_fd(fd, name, &profile, out);
 }
 
 struct error *recording_open_trace(const char *path, struct recording **out)
 {
-	return open_path(path, true, out);
+	return open_path(path, &system_trace, out);
+}
+
+struct error *recording_open_library(const char *path, struct recording **out)
+{
+	return open_path(path, &library_trace, out);
 }
 
 struct recording *recording_import(const char *name, struct importer *importer)

@@ -17,6 +17,8 @@ struct importer {
 struct error *recording_open(const char *path, struct recording **out);
 /* The same for a trace of system calls. */
 struct error *recording_open_trace(const char *path, struct recording **out);
+/* And for one of library calls. */
+struct error *recording_open_library(const char *path, struct recording **out);
 /* A profile from an open file, which stays the caller's. `name` is for messages. */
 struct error *recording_open_fd(int fd, const char *name, struct recording **out);
 /* A profile in another tool's format. Takes over `importer`. */

@@ -169,17 +169,23 @@ static struct error *open_engine(struct trace_session *session, enum trace_engin
 	return ptrace_tracer_open(config, target, &session->tracer);
 }
 
+void trace_run_describe(struct target *target, struct run_info *run)
+{
+	struct timespec date;
+	target_describe(target, run);
+	clock_gettime(CLOCK_REALTIME, &date);
+	run->start = clock_now();
+	run->start_date = date.tv_sec;
+	run->start_date_fraction = date.tv_nsec;
+	run->flags |= RUN_TRACE;
+}
+
 static void describe_run(struct trace_session *session)
 {
 	const struct trace_config *config = &session->config;
-	struct timespec date;
-	target_describe(session->target, &session->run);
-	clock_gettime(CLOCK_REALTIME, &date);
-	session->run.start = session->ticked = session->flushed = clock_now();
-	session->run.start_date = date.tv_sec;
-	session->run.start_date_fraction = date.tv_nsec;
-	session->run.flags |=
-		RUN_TRACE | (config->verbose ? RUN_VERBOSE : 0) | (config->stacks ? RUN_STACKS : 0);
+	trace_run_describe(session->target, &session->run);
+	session->ticked = session->flushed = session->run.start;
+	session->run.flags |= (config->verbose ? RUN_VERBOSE : 0) | (config->stacks ? RUN_STACKS : 0);
 	session->run.string_limit = config->string_limit;
 	session->run.fd_detail = config->fd_detail;
 }

@@ -12,6 +12,9 @@ enum trace_engine {
 	ENGINE_PTRACE
 };
 
+/* What the recording of any trace says, if it begins now. */
+void trace_run_describe(struct target *target, struct run_info *run);
+
 /* Attaches. `*engine` says what is wanted, and then what was chosen. `save` is a path or NULL. */
 struct error *trace_session_open(const struct trace_config *config, struct target *target,
 				 enum trace_engine *engine, const char *save, struct trace_session **out);

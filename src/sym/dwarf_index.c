@@ -148,9 +148,11 @@ static void describe(struct dwarf_index *index, struct unit *unit, struct link_a
 	out->unoptimised = unit->unoptimised;
 }
 
-struct error *dwarf_index_find(struct dwarf_index *index, struct link_addr addr, struct site_names *out)
+/* `*unit` is NULL if none covers the address. */
+static struct error *unit_at(struct dwarf_index *index, struct link_addr addr, struct unit **unit)
 {
 	const struct span *span = spans_find(&index->spans, addr.value);
+	*unit = NULL;
 	if (!span)
 		return TAKE(index->damage);
 	struct unit_slot *slot = &index->units.items[span->value];
@@ -161,7 +163,7 @@ struct error *dwarf_index_find(struct dwarf_index *index, struct link_addr addr,
 		err = unit_read(slot->unit);
 		index->memory += slot->unit->memory;
 	}
-	describe(index, slot->unit, addr, out);
+	*unit = slot->unit;
 	return err;
 }
 
@@ -170,6 +172,27 @@ struct site_name dwarf_index_line(struct dwarf_index *index, struct link_addr ad
 	const struct span *span = spans_find(&index->spans, addr.value);
 	return span ? place_of_code(index, &index->units.items[span->value].root, addr)
 		    : (struct site_name){ 0 };
+}
+
+struct error *dwarf_index_find(struct dwarf_index *index, struct link_addr addr, struct site_names *out)
+{
+	struct unit *unit;
+	struct error *err = unit_at(index, addr, &unit);
+	if (unit)
+		describe(index, unit, addr, out);
+	return err;
+}
+
+bool dwarf_index_function(struct dwarf_index *index, struct link_addr addr, Dwarf_Die *out)
+{
+	struct unit *unit;
+	error_ignore(unit_at(index, addr, &unit));
+	const struct scope *scope = unit ? unit_scope_at(unit, addr.value) : NULL;
+	while (scope && scope->host)
+		scope = &unit->scopes.items[scope->host - 1];
+	if (scope)
+		*out = scope->die;
+	return scope;
 }
 
 size_t dwarf_index_memory(const struct dwarf_index *index)

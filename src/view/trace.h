@@ -3,6 +3,7 @@
 
 #include "model/trace_fold.h"
 #include "model/trace_totals.h"
+#include "out/json.h"
 #include "probe/hits.h"
 #include "view/trace_stream.h"
 
@@ -70,6 +71,14 @@ static inline struct trace_view *view_of(struct trace_listener *listener)
 
 /* Ends an open line as unfinished, and begins the next with the id and the time that were asked for. */
 void trace_begin_line(struct trace_view *view, uint32_t tid, uint64_t time);
+/* Closes the arguments, and goes to where the result is to stand. */
+void trace_put_equals(const struct trace_view *view);
+
+/* Each begins an object; a line also tells when and in which thread `about` happened. */
+struct json trace_json_record(FILE *out, const char *type);
+struct json trace_json_line(const struct trace_view *view, const char *type, const struct event *about);
+/* Passes on what a decoder has written into `scratch`. */
+void trace_json_scratch(struct trace_view *view);
 
 /* trace_details.c: what follows a call's line. */
 void trace_put_dump(const struct trace_view *view, const struct call *call);

@@ -8,7 +8,7 @@
 #include "view/script.h"
 #include "view/trace.h"
 
-static struct json begin_record(FILE *out, const char *type)
+struct json trace_json_record(FILE *out, const char *type)
 {
 	struct json json = { .out = out };
 	json_object(&json, NULL);
@@ -17,9 +17,9 @@ static struct json begin_record(FILE *out, const char *type)
 	return json;
 }
 
-static struct json begin_line(const struct trace_view *view, const char *type, const struct event *about)
+struct json trace_json_line(const struct trace_view *view, const char *type, const struct event *about)
 {
-	struct json json = begin_record(view->stream->printer, type);
+	struct json json = trace_json_record(view->stream->printer, type);
 	json_int(&json, "time_ns", (int64_t)(about->time - view->run->start));
 	json_uint(&json, "pid", about->pid);
 	json_uint(&json, "tid", about->tid);
@@ -27,8 +27,7 @@ static struct json begin_line(const struct trace_view *view, const char *type, c
 	return json;
 }
 
-/* Passes on what a decoder has written. */
-static void put_scratch(struct trace_view *view)
+void trace_json_scratch(struct trace_view *view)
 {
 	if (view->scratch.size)
 		fwrite(view->scratch.data, 1, view->scratch.size, view->stream->printer);
@@ -53,7 +52,7 @@ static void put_call(struct trace_view *view, const struct trace_thread *thread)
 	struct event about = {
 		.time = thread->start, .pid = thread->pid, .tid = thread->tid, .comm = thread->comm
 	};
-	struct json json = begin_line(view, thread->in_call ? "blocked" : "call", &about);
+	struct json json = trace_json_line(view, thread->in_call ? "blocked" : "call", &about);
 	json_string(&json, "name", syscall_name(call->number).text);
 	json_uint(&json, "bits", call->number & CALL_COMPAT ? 32 : 64);
 	json_object(&json, "args");
@@ -61,7 +60,7 @@ static void put_call(struct trace_view *view, const struct trace_thread *thread)
 		call_print_entry(&view->scratch, call, print);
 	if (!thread->entry_lost && returned)
 		call_print_exit(&view->scratch, call, print);
-	put_scratch(view);
+	trace_json_scratch(view);
 	json_object_end(&json);
 
 	json_string(&json, "status", thread->in_call ? NULL : call_status_names[thread->status]);
@@ -70,7 +69,7 @@ static void put_call(struct trace_view *view, const struct trace_thread *thread)
 		call_print_result(&view->scratch, call, print);
 	else
 		buffer_printf(&view->scratch, "\"result\": null");
-	put_scratch(view);
+	trace_json_scratch(view);
 	if (!returned || thread->status != STATUS_FAILED)
 		json_string(&json, "errno", NULL);
 	if (returned && !thread->entry_lost)
@@ -95,12 +94,12 @@ static void put_signal(struct trace_view *view, struct json *json, const struct 
 	buffer_printf(&view->scratch, ", \"info\": %s", event->signal.info.size ? "" : "null");
 	if (event->signal.info.size)
 		siginfo_print(&view->scratch, event->signal.info, &view->display->print);
-	put_scratch(view);
+	trace_json_scratch(view);
 }
 
 static void put_exit(struct json *json, int status)
 {
-	if (WIFSIGNALED(status))
+	if (!WIFEXITED(status))
 		json_string(json, "code", NULL);
 	else
 		json_uint(json, "code", WEXITSTATUS(status));
@@ -129,7 +128,7 @@ static void happened(struct trace_listener *listener, const struct event *event)
 	struct trace_view *view = view_of(listener);
 	if (event->kind >= COUNT_OF(types) || !types[event->kind])
 		return;
-	struct json json = begin_line(view, types[event->kind], event);
+	struct json json = trace_json_line(view, types[event->kind], event);
 	switch (event->kind) {
 	case EVENT_EXIT:
 		put_exit(&json, (int)event->exit.wait_status);
@@ -161,7 +160,7 @@ static void happened(struct trace_listener *listener, const struct event *event)
 static void folded(struct trace_listener *listener, const struct folded_run *run)
 {
 	struct event about = { .time = run->start, .pid = run->pid, .tid = run->tid, .comm = run->comm };
-	struct json json = begin_line(view_of(listener), "folded", &about);
+	struct json json = trace_json_line(view_of(listener), "folded", &about);
 	json_array(&json, "names");
 	for (uint32_t i = 0; i < run->period; i++)
 		json_string(&json, NULL, syscall_name(run->calls[i]).text);
@@ -179,7 +178,7 @@ void trace_view_as_json(struct trace_view *view)
 
 static struct json begin_total(FILE *out, const char *type, const char *name, const struct call_total *total)
 {
-	struct json json = begin_record(out, type);
+	struct json json = trace_json_record(out, type);
 	json_string(&json, "name", name);
 	json_uint(&json, "calls", total->count);
 	json_uint(&json, "errors", total->errors);

@@ -122,7 +122,7 @@ static void resume(struct trace_view *view, const struct trace_thread *thread)
 	line_text(view->stream, " resumed>");
 }
 
-static void put_equals(const struct trace_view *view)
+void trace_put_equals(const struct trace_view *view)
 {
 	size_t column = trace_stream_column(view->stream) + 2;
 	line_text(view->stream, ") ");
@@ -135,7 +135,7 @@ static void put_return(struct trace_view *view, const struct trace_thread *threa
 	struct trace_stream *stream = view->stream;
 	if (!thread->entry_lost)
 		call_print_exit(&stream->text, &thread->call, &view->display->print);
-	put_equals(view);
+	trace_put_equals(view);
 	call_print_result(&stream->text, &thread->call, &view->display->print);
 	if (thread->injected)
 		line_text(stream, " (INJECTED)");
@@ -165,7 +165,7 @@ static void put_ending(struct trace_view *view, const struct trace_thread *threa
 		line_text(view->stream, " <detached ...>");
 	} else {
 		line_text(view->stream, has_more_arguments(view, &thread->call) ? " <unfinished ...>" : "");
-		put_equals(view);
+		trace_put_equals(view);
 		line_text(view->stream, thread->status == STATUS_UNAVAILABLE ? "? <unavailable>" : "?");
 	}
 }

@@ -10,6 +10,7 @@ struct lane_reader {
 	struct agent_lane *shared;
 	const uint8_t *ring;
 	uint64_t tail, head; /* `head` is as of the start of the drain. */
+	uint64_t gone;       /* When its thread was found to have ended, or 0. */
 	bool open;
 };
 

@@ -4,6 +4,7 @@
 #include <sys/eventfd.h>
 #include <sys/shm.h>
 
+#include "base/clock.h"
 #include "os/proc.h"
 #include "source/agent/internal.h"
 
@@ -12,11 +13,12 @@ static const struct agent_record *next_in(const struct agent_link *link, const s
 	return (const struct agent_record *)(reader->ring + (reader->tail & (link->layout.ring_bytes - 1)));
 }
 
-static struct error *end_lane(struct agent_link *link, struct lane_reader *reader, bool gone)
+static struct error *end_lane(struct agent_link *link, struct lane_reader *reader, enum lane_end end)
 {
 	reader->open = false;
-	TRY(link->listener->ended(link->listener, &reader->lane, gone));
-	if (!gone)
+	reader->gone = 0;
+	TRY(link->listener->ended(link->listener, &reader->lane, end));
+	if (end == LANE_LEFT)
 		return NULL;
 	reader->head = reader->tail = reader->shared->head = reader->shared->tail = 0;
 	reader->shared->starved = 0;
@@ -35,7 +37,7 @@ static struct error *begin_lane(struct agent_link *link, struct lane_reader *rea
 		struct lane_reader *old = &link->readers[number];
 		if (old->open && old->lane.who.pid == who->pid && old->lane.who.image < who->image &&
 		    !old->lane.who.foreign)
-			TRY(end_lane(link, old, true));
+			TRY(end_lane(link, old, LANE_REPLACED));
 	}
 	reader->open = true;
 	return link->listener->began(link->listener, &reader->lane, time);
@@ -98,16 +100,14 @@ static void give_room(struct lane_reader *reader)
 		futex_wake(&reader->shared->starved);
 }
 
-struct error *agent_link_drain(struct agent_link *link, uint64_t until, bool *any)
+struct error *agent_link_drain(struct agent_link *link, uint64_t until)
 {
 	find_pending(link);
-	*any = false;
 	for (;;) {
 		uint64_t limit = until;
 		struct lane_reader *reader = oldest(link, &limit);
 		if (!reader)
 			break;
-		*any = true;
 		do
 			TRY(read_record(link, reader));
 		while (reader->tail != reader->head && next_in(link, reader)->time <= limit);
@@ -117,6 +117,9 @@ struct error *agent_link_drain(struct agent_link *link, uint64_t until, bool *an
 		eventfd_read(link->ready_fd, &rings);
 	VEC_EACH(reader, &link->pending)
 		give_room(*reader);
+	for (struct lane_reader *reader = link->readers; reader < link->readers + lanes_used(link); reader++)
+		if (reader->gone && reader->gone <= until)
+			TRY(end_lane(link, reader, LANE_EXITED));
 	return tell_obstacles(link, false);
 }
 
@@ -132,15 +135,13 @@ static bool is_gone(const struct agent_identity *who)
 	       status.threads <= 1;
 }
 
-struct error *agent_link_reap(struct agent_link *link)
+void agent_link_reap(struct agent_link *link)
 {
 	for (uint32_t number = 0; number < lanes_used(link); number++) {
 		struct lane_reader *reader = &link->readers[number];
-		if (reader->open && is_gone(&reader->lane.who) &&
-		    __atomic_load_n(&reader->shared->head, __ATOMIC_ACQUIRE) == reader->tail)
-			TRY(end_lane(link, reader, true));
+		if (reader->open && !reader->gone && is_gone(&reader->lane.who))
+			reader->gone = clock_now();
 	}
-	return NULL;
 }
 
 /* A new child is attached before it has a lane, and a process in an exec has only its lane. */
@@ -151,7 +152,7 @@ bool agent_link_in_use(const struct agent_link *link)
 		return true;
 	for (uint32_t number = 0; number < lanes_used(link); number++) {
 		const struct lane_reader *reader = &link->readers[number];
-		if (reader->open ? !reader->lane.who.foreign
+		if (reader->open ? !reader->lane.who.foreign && !reader->gone
 				 : area_lane(link->area, &link->layout, number)->head)
 			return true;
 	}
@@ -160,12 +161,12 @@ bool agent_link_in_use(const struct agent_link *link)
 
 struct error *agent_link_stop(struct agent_link *link)
 {
-	bool any;
 	server_stop(link);
-	TRY(agent_link_drain(link, UINT64_MAX, &any));
-	TRY(agent_link_reap(link));
+	TRY(agent_link_drain(link, UINT64_MAX));
+	agent_link_reap(link);
+	TRY(agent_link_drain(link, UINT64_MAX));
 	for (uint32_t number = 0; number < lanes_used(link); number++)
 		if (link->readers[number].open)
-			TRY(end_lane(link, &link->readers[number], false));
+			TRY(end_lane(link, &link->readers[number], LANE_LEFT));
 	return tell_obstacles(link, true);
 }

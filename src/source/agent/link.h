@@ -24,13 +24,19 @@ struct lane {
 	void *own; /* Whoever uses it clears it in `ended`. */
 };
 
+enum lane_end {
+	LANE_EXITED,
+	LANE_REPLACED, /* By an exec. */
+	LANE_LEFT,     /* The thread may still run, and only the watching has ended. */
+};
+
 struct agent_listener {
 	struct error *(*began)(struct agent_listener *listener, const struct lane *lane, uint64_t time);
 	/* The record is valid during the call. */
 	struct error *(*record)(struct agent_listener *listener, const struct lane *lane,
 				const struct agent_record *record);
-	/* After its last record. `gone` is false if it still runs, and only the watching has ended. */
-	struct error *(*ended)(struct agent_listener *listener, const struct lane *lane, bool gone);
+	/* After its last record. */
+	struct error *(*ended)(struct agent_listener *listener, const struct lane *lane, enum lane_end end);
 	struct error *(*note)(struct agent_listener *listener, const char *text);
 	/* Called on a thread of the link's, while the asker waits. Fills up to AGENT_MAIL_BYTES, and returns
 	 * how many. May be NULL. */
@@ -48,10 +54,10 @@ struct error *agent_link_start(struct agent_link *link, struct launch *launch,
 			       struct agent_listener *listener);
 /* Readable when an agent waits for a drain. Drain on a timer too. */
 int agent_link_ready_fd(const struct agent_link *link);
-/* Passes on the records up to `until`, in order of time. Never blocks. Sets `any` if there were some. */
-struct error *agent_link_drain(struct agent_link *link, uint64_t until, bool *any);
-/* Ends the lanes of the threads that have gone, so that others can have them. */
-struct error *agent_link_reap(struct agent_link *link);
+/* Passes on the records up to `until`, in order of time. Never blocks. */
+struct error *agent_link_drain(struct agent_link *link, uint64_t until);
+/* Finds the threads that have gone. A drain past this moment ends their lanes, and frees them for others. */
+void agent_link_reap(struct agent_link *link);
 /* Whether any process still has the agent, as of the last reaping. */
 bool agent_link_in_use(const struct agent_link *link);
 /* Drains, and ends every lane. Agents that still run leave their programs alone from then on. */

@@ -1,0 +1,11 @@
+sources += files(
+  'described_x86.c',
+  'known.c',
+  'linkage.c',
+  'print.c',
+  'prologue_x86.c',
+  'prototype.c',
+  'roster.c',
+  'selection.c',
+  'sites_x86.c',
+)

@@ -1,0 +1,1 @@
+sources += files('engine.c', 'inside.c', 'orders.c', 'placing.c', 'probes.c', 'session.c')
