@@ -51,4 +51,4 @@ def library_calls(rounds: int) -> Iterator[Row]:
               ("<=", 0))
 
 
-BENCHMARKS: dict[str, Callable[[int], Iterator[Row]]] = {"calls": library_calls}
+BENCHMARKS: dict[str, Callable[[int], Iterator[Row]]] = {"library-calls": library_calls}
