@@ -4,6 +4,8 @@ unit_tests = [
   'command',
   'disassemble',
   'counter',
+  'lang',
+  'lang-fuzz',
   'out',
   'recording',
   'unwind-cache',

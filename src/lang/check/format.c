@@ -47,6 +47,7 @@ const struct format_piece *check_format(struct checker *c, const struct node *no
 	SCOPED(vec_drop) VEC(struct format_piece) pieces = { 0 };
 	SCOPED(buffer_free) struct buffer text = { 0 };
 	for (const char *at = check_literal(c, node);;) {
+		bool converts = *at == '%';
 		if (*at && (*at != '%' || *++at == '%')) {
 			buffer_put(&text, at++, 1);
 			continue;
@@ -55,7 +56,7 @@ const struct format_piece *check_format(struct checker *c, const struct node *no
 		text.size = 0;
 		const char *start = at;
 		at = read_conversion(c, at, &piece);
-		if (!piece.conversion && *start) {
+		if (!piece.conversion && converts) {
 			fail_at(c, node, "%%%.*s is no conversion", (int)(at + 1 - start), start);
 			unit_hint(c->unit,
 				  "there are %%d %%u %%x %%o %%c %%p %%s and %%r, and no floating point");

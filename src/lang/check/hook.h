@@ -31,6 +31,8 @@ struct hook {
 	uint64_t offset;      /* In the file or the kernel's function. */
 	bool optional;        /* A wildcard or a list chose it, so the script can do without it. */
 
+	bool absent; /* It only stands for a pattern that found nothing. */
+
 	const struct usdt *usdt;
 	const struct btf *btf;
 	uint32_t btf_id;
@@ -48,6 +50,7 @@ struct hook_search {
 	const char *program; /* The file for a usdt probe that names none, or NULL. */
 	bool listing, unsafe;
 	hook_list hooks;
+	struct hook absent; /* For the latest pattern. */
 	text_list kernel_functions; /* Read when first needed. */
 };
 

@@ -38,16 +38,22 @@ static void check_setting(struct checker *c, const struct node *node)
 	}
 }
 
-/* Kernels differ, so a probe may list functions of which only some exist. */
+/* Kernels differ, so a list or a wildcard may name functions that are not there. If that leaves a probe with
+ * no hook, its body is still checked, for what it says of the maps. */
 static void find_probe_hooks(struct checker *c, struct hook_search *search, const struct node *probe)
 {
 	size_t first = search->hooks.count;
 	NODE_EACH(pattern, probe->a) {
 		SCOPED(error_drop) struct error *err = hooks_find(search, pattern);
-		if (err && err->code == ENOENT && (pattern->next || search->hooks.count > first))
+		bool is_last_chance = !pattern->next && search->hooks.count == first;
+		bool can_spare = (probe->a->next || search->absent.optional) && search->absent.kind >= HOOK_KPROBE &&
+				 search->absent.kind != HOOK_USDT && (first || probe->next);
+		if (err && err->code == ENOENT && (!is_last_chance || can_spare))
 			unit_warn(c->unit, pattern->where, "%s, so it is left out", err->message);
 		else if (unit_adopt(c->unit, pattern->where, TAKE(err)))
 			return;
+		if (err && is_last_chance)
+			VEC_PUSH(&search->hooks, search->absent);
 		if (search->hooks.count > c->out->settings.hooks_max) {
 			fail_at(c, pattern, "this makes %zu probes, and the limit is %ju",
 				search->hooks.count, (uintmax_t)c->out->settings.hooks_max);

@@ -109,7 +109,7 @@ void lower_into(struct lowering *l, const struct expr *expr, struct operand to)
 		lower_choice(l, expr, to);
 	else if (type_is_word(expr->type))
 		ir_store(l, to, lower_word(l, expr));
-	else
+	else if (expr->type->kind != TYPE_VOID) /* As the key of a map that has none is. */
 		fill(l, expr, to);
 	l->frame_used = mark;
 	l->where = outer;

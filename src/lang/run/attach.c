@@ -113,7 +113,7 @@ struct error *attach_all(struct script *script)
 	for (size_t i = 0; i < script->programs.count; i++) {
 		const struct program *program = &script->checked.programs.items[i];
 		int fd = script->programs.items[i];
-		wanted |= program->hooks->kind > HOOK_END;
+		wanted |= program->hooks->kind > HOOK_END && !program->hooks->absent;
 		bool together = attach_together(script, program, fd);
 		for (const struct hook *hook = program->hooks;
 		     fd >= 0 && hook < program->hooks + program->hook_count; hook++) {

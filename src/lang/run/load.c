@@ -182,6 +182,8 @@ struct error *script_load(struct script *script)
 	TRY(routines_open(&script->routines, script->routines_used, with_loops));
 	for (size_t i = 0; i < script->lowered.count; i++) {
 		VEC_PUSH(&script->programs, -1);
+		if (script->checked.programs.items[i].hooks->absent)
+			continue;
 		TRY(load_program(script, &script->checked.programs.items[i], &script->lowered.items[i],
 				 VEC_LAST(&script->programs)));
 	}

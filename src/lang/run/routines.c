@@ -18,12 +18,16 @@ static const char *const entries[ROUTINES] = {
 	[ROUTINE_USER_SYMBOL] = "user_symbol",
 };
 
+/* libbpf 1.1 corrupts its heap if a handler is taken back and given again, so one serves for every script. */
+static struct routines *being_loaded;
+
 /* libbpf calls this when it has put in a program's maps, offsets and subroutines. What it then loads in the
  * routine's place does nothing. */
-static int capture(struct bpf_program *program, struct bpf_prog_load_opts *options, long routines)
+static int capture(struct bpf_program *program, struct bpf_prog_load_opts *options, long cookie)
 {
+	(void)cookie;
 	struct bpf_insn nothing[] = { { .code = BPF_ALU64 | BPF_MOV }, { .code = BPF_JMP | BPF_EXIT } };
-	struct routine_code *code = ((struct routines *)routines)->code;
+	struct routine_code *code = being_loaded->code;
 	for (size_t i = 0; strcmp(entries[i], bpf_program__name(program)) != 0; i++)
 		code++;
 	for (size_t i = 0; i < bpf_program__insn_cnt(program); i++)
@@ -85,12 +89,12 @@ struct error *routines_open(struct routines *routines, const bool *used, bool wi
 {
 	if (!memchr(used, true, ROUTINES))
 		return with_loops ? make_types(routines) : NULL;
-	LIBBPF_OPTS(libbpf_prog_handler_opts, options, .cookie = (long)routines,
-		    .prog_prepare_load_fn = capture);
-	int handler = libbpf_register_prog_handler("routine", BPF_PROG_TYPE_RAW_TRACEPOINT, 0, &options);
-	struct error *err = handler < 0 ? loader_refusal(-handler) : load_object(routines, used);
-	libbpf_unregister_prog_handler(handler);
-	return err;
+	static int handler;
+	LIBBPF_OPTS(libbpf_prog_handler_opts, options, .prog_prepare_load_fn = capture);
+	if (handler <= 0)
+		handler = libbpf_register_prog_handler("routine", BPF_PROG_TYPE_RAW_TRACEPOINT, 0, &options);
+	being_loaded = routines;
+	return handler < 0 ? loader_refusal(-handler) : load_object(routines, used);
 }
 
 void routines_close(struct routines *routines)
