@@ -10,6 +10,7 @@ import calling
 import pages
 import perf_data
 import python_stacks
+import scripts
 import stacks
 import top
 import counting
@@ -121,6 +122,7 @@ BENCHMARKS: dict[str, Callable[[int], Iterator[Row]]] = {
     **perf_data.BENCHMARKS,
     **tracing.BENCHMARKS,
     **calling.BENCHMARKS,
+    **scripts.BENCHMARKS,
     **counting.BENCHMARKS,
     **top.BENCHMARKS,
     **stacks.BENCHMARKS,

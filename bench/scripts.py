@@ -1,17 +1,18 @@
 """The measurements of sonde bpf; docs/performance.md gives the method."""
+import contextlib
 import re
 import shlex
 import statistics
+import subprocess
+import time
 from collections.abc import Callable, Iterator
+from functools import partial
 
 from measure import Broken, Command, interleaved, median_ratio, peak_megabytes, run
 from table import Row
 from workloads import SONDE, byte_copies
 
-# bpftrace needs tracefs mounted. Both get the same wrapper, so that neither pays more for it.
-WITH_TRACEFS = ["unshare", "--mount", "sh", "-c", 'mount -t tracefs none /sys/kernel/tracing && exec "$@"', "-"]
-TOOLS = {"sonde": [*WITH_TRACEFS, SONDE, "bpftrace"], "bpftrace": [*WITH_TRACEFS, "bpftrace"]}
-COPIES = 500_000
+COPIES = 300_000
 
 STARTS = {
     "BEGIN": ["-e", 'BEGIN { printf("hello\\n"); exit(); }'],
@@ -28,35 +29,59 @@ EVENTS = {
 }
 
 
-def start_to_exit(rounds: int) -> Iterator[Row]:
+@contextlib.contextmanager
+def both_tools() -> Iterator[dict[str, Command]]:
+    """bpftrace needs tracefs mounted, so both run in a mount namespace that has it."""
+    mount = "mount -t tracefs none /sys/kernel/tracing && echo && read -r line"
+    with subprocess.Popen(["unshare", "--mount", "sh", "-c", mount], stdin=subprocess.PIPE,
+                          stdout=subprocess.PIPE) as holder:
+        if not holder.stdout or not holder.stdout.readline():
+            raise Broken("cannot mount tracefs")
+        enter = ["nsenter", "--mount", "--target", str(holder.pid)]
+        yield {"sonde": [*enter, SONDE, "bpftrace"], "bpftrace": [*enter, "bpftrace"]}
+
+
+def settle(_: str) -> None:
+    """The kernel removes sonde's tracepoints after it has gone, and the next run should not wait for that."""
+    time.sleep(0.3)
+
+
+def start_to_exit(tools: dict[str, Command], rounds: int) -> Iterator[Row]:
     for name, words in STARTS.items():
-        commands = {tool: prefix + words for tool, prefix in TOOLS.items()}
-        times = interleaved(commands, rounds)
+        commands = {tool: prefix + words for tool, prefix in tools.items()}
+        times = interleaved(commands, rounds, before=settle)
         yield Row(f"start to exit faster than bpftrace, {name}", "{:.1f}x", median_ratio(times["bpftrace"], times["sonde"]),
                   (">=", 5), note=f"{statistics.median(times['sonde']) * 1e3:.0f} ms")
         yield Row("  peak memory", "{:.1f} MB", peak_megabytes(commands["sonde"]), ("<", 25),
-                  peak_megabytes(commands["bpftrace"]))
+                  note=f"bpftrace {peak_megabytes(commands['bpftrace']):.0f} MB")
 
 
 def traced_seconds(tool: Command, script: str) -> float:
     """As dd clocks itself, which leaves out the tracer's start and end."""
-    copies = [word for word in byte_copies(COPIES) if not word.startswith("status=")]
     report = run(["sh", "-c", 'LC_ALL=C "$@" 2>&1', "-", *tool, "-o", "/dev/null", "-e", script,
-                  "-c", shlex.join(["/usr/bin/env", *copies])], keep_output=True)
+                  "-c", shlex.join(["/usr/bin/env", *byte_copies(COPIES)])], keep_output=True)
     if not (found := re.search(r"copied, (\S+) s", report)):
         raise Broken(f"dd did not finish: {report}")
     return float(found[1])
 
 
-def per_event(rounds: int) -> Iterator[Row]:
+def per_event(tools: dict[str, Command], rounds: int) -> Iterator[Row]:
     for name, script in EVENTS.items():
-        times: dict[str, list[float]] = {tool: [] for tool in TOOLS}
+        times: dict[str, list[float]] = {tool: [] for tool in tools}
         for number in range(rounds):
-            for tool in sorted(TOOLS, reverse=number % 2 == 1):
-                times[tool].append(traced_seconds(TOOLS[tool], script))
+            for tool in sorted(tools, reverse=number % 2 == 1):
+                times[tool].append(traced_seconds(tools[tool], script))
         yield Row(f"the target's time over that under bpftrace, {name}", "{:.2f}x",
                   median_ratio(times["sonde"], times["bpftrace"]), ("<=", 1),
                   note=f"{statistics.median(times['sonde']) / COPIES * 1e9:.0f} ns for a read and a write")
 
 
-BENCHMARKS: dict[str, Callable[[int], Iterator[Row]]] = {"bpf-start": start_to_exit, "bpf-events": per_event}
+def with_tools(measure: Callable[[dict[str, Command], int], Iterator[Row]], rounds: int) -> Iterator[Row]:
+    with both_tools() as tools:
+        yield from measure(tools, rounds)
+
+
+BENCHMARKS: dict[str, Callable[[int], Iterator[Row]]] = {
+    "bpf-start": partial(with_tools, start_to_exit),
+    "bpf-events": partial(with_tools, per_event),
+}

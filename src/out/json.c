@@ -23,6 +23,8 @@ static void put_string(FILE *out, const char *text)
 			fputc('\\', out);
 		if (length)
 			fwrite(text, 1, length, out);
+		else if (byte == '\n' || byte == '\t')
+			fputs(byte == '\n' ? "\\n" : "\\t", out);
 		else
 			fprintf(out, byte < 0x80 ? "\\u%04x" : "\\\\x%02x", byte);
 	}

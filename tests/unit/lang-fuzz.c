@@ -16,8 +16,13 @@ struct rule {
 	const char *const *productions;
 };
 
-#define RULE(letter, leaves, ...) \
-	{ letter, leaves, (const char *const[]){ __VA_ARGS__, NULL } }
+#define RULE(letter, leaves, ...)                     \
+	{                                             \
+		letter, leaves, (const char *const[]) \
+		{                                     \
+			__VA_ARGS__, NULL             \
+		}                                     \
+	}
 
 // clang-format off
 static const struct rule rules[] = {
@@ -64,7 +69,8 @@ static void generate(struct buffer *into, char letter, int depth)
 		rule++;
 	while (rule->productions[count])
 		count++;
-	for (const char *at = rule->productions[random_below(depth >= DEPTH_MAX ? rule->leaves : count)]; *at; at++) {
+	for (const char *at = rule->productions[random_below(depth >= DEPTH_MAX ? rule->leaves : count)]; *at;
+	     at++) {
 		if (*at == '`')
 			generate(into, *++at, depth + 1);
 		else
@@ -101,7 +107,9 @@ static long rounds_wanted(void)
 static struct error *compile(const char *text, struct script **out)
 {
 	const char *parameter = "-5";
-	struct script_source source = { "fuzz", text, { &parameter, 1, 1 }, { .map_keys = 4, .no_warnings = true } };
+	struct script_source source = {
+		"fuzz", text, { &parameter, 1, 1 }, { .map_keys = 4, .no_warnings = true }
+	};
 	return script_compile(&source, out);
 }
 
@@ -112,7 +120,8 @@ static bool may_load(void)
 	return !error_ignore(script_load(script));
 }
 
-/* True if the script is accepted. sonde's own limits say "may" or "more than"; nothing else excuses a refusal. */
+/* True if the script is accepted. sonde's own limits say "may" or "more than"; nothing else excuses a
+ * refusal. */
 static bool survives(const char *text, bool loads)
 {
 	SCOPED(script_drop) struct script *script = NULL;

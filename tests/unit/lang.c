@@ -35,7 +35,8 @@ TEST(a_mistake_is_told_with_its_place_and_a_remedy)
 		{ "BEGIN { @start = 1; print(@strat) }", "nothing is ever assigned to @strat", "'@start'" },
 		{ "BEGIN { x = 1 }", "only a variable or a map", "$x" },
 		{ "BEGIN { $a = 1; $a = \"s\" }", "$a holds int64, and cannot take string", "" },
-		{ "BEGIN { @a[1] = 1 } END { @a[comm] = 1 }", "the key string here, and the key int64 elsewhere", "" },
+		{ "BEGIN { @a[1] = 1 } END { @a[comm] = 1 }",
+		  "the key string here, and the key int64 elsewhere", "" },
 		{ "BEGIN { @a = count(); @a = 0 }", "given int64 here, and count() elsewhere", "zero(@a)" },
 		{ "BEGIN { print(count()) }", "can only be assigned to a map", "" },
 		{ "BEGIN { @a = lhist(1, 0, 1e6, 1) }", "the limit is 1000", "" },
@@ -62,7 +63,8 @@ TEST(a_mistake_is_told_with_its_place_and_a_remedy)
 
 TEST(a_map_may_be_read_above_the_line_that_gives_its_type)
 {
-	assert_ok(compile("END { $s = @b[@a]; printf(\"%s\", $s); @n = @n + 1 } BEGIN { @b[@a] = comm; @a = (1, \"x\") }"));
+	assert_ok(compile("END { $s = @b[@a]; printf(\"%s\", $s); @n = @n + 1 } BEGIN { @b[@a] = comm; @a = "
+			  "(1, \"x\") }"));
 }
 
 TEST(a_script_past_a_limit_is_refused_with_the_limit)
@@ -88,7 +90,9 @@ TEST(a_script_past_a_limit_is_refused_with_the_limit)
 		SCOPED(buffer_free) struct buffer text = { 0 };
 		put_text(&text, cases[i].before);
 		for (size_t at = 0, times = cases[i].times; at <= 2 * times; at++)
-			put_text(&text, at < times ? cases[i].repeated : at == times ? cases[i].middle : cases[i].closing);
+			put_text(&text, at < times    ? cases[i].repeated
+					: at == times ? cases[i].middle
+						      : cases[i].closing);
 		put_text(&text, " }");
 		struct error *err = compile(buffer_text(&text));
 		assert_true(err && (!err->excerpt || strlen(err->excerpt) < 300));
@@ -102,9 +106,11 @@ TEST(the_verifiers_last_instruction_leads_to_the_script)
 	struct code code = { .origins = { origins, COUNT_OF(origins), 0 } };
 	const char *log = "0: R1=ctx() R10=fp0\n0: (bf) r6 = r1\n1: (85) call bpf_send_signal#109\n"
 			  "unknown func bpf_send_signal#109\nprocessed 2 insns\n";
-	assert_error(refusal_explain(EINVAL, log, &code, &(struct hook){ 0 }, &where), "does not allow this in such a probe");
+	assert_error(refusal_explain(EINVAL, log, &code, &(struct hook){ 0 }, &where),
+		     "does not allow this in such a probe");
 	assert_int_equal(where.start, 8);
-	assert_error(refusal_explain(EACCES, "2: (79) r0 = *(u64 *)(r1 +0)\nsomething new\n", &code, &(struct hook){ 0 }, &where),
+	assert_error(refusal_explain(EACCES, "2: (79) r0 = *(u64 *)(r1 +0)\nsomething new\n", &code,
+				     &(struct hook){ 0 }, &where),
 		     "refuses this: something new");
 	assert_int_equal(where.start, 22);
 }

@@ -117,7 +117,7 @@ TEST(json_puts_each_top_level_value_on_a_line)
 
 TEST(json_survives_hostile_names)
 {
-	ASSERT_WRITES("\"\\\"\": \"\\\\\\u000a\\u001b\\\\xff\u00e9\"",
+	ASSERT_WRITES("\"\\\"\": \"\\\\\\n\\u001b\\\\xff\u00e9\"",
 		      json_string(&(struct json){ .out = out }, "\"", "\\\n\033\xff\u00e9"));
 }
 

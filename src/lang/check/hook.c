@@ -127,7 +127,8 @@ static struct error *find(struct hook_search *search, struct where where, const 
 	}
 	size_t before = search->hooks.count;
 	struct match again = match;
-	search->absent = (struct hook){ type->kind, where, text, "", "", .optional = match.hook.optional, .absent = true };
+	search->absent = (struct hook){ type->kind,    where, text, "", "", .optional = match.hook.optional,
+					.absent = true };
 	TRY(type->match(&match));
 	return search->hooks.count > before || search->listing ? NULL : explain_no_match(type, &again, text);
 }

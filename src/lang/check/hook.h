@@ -50,7 +50,7 @@ struct hook_search {
 	const char *program; /* The file for a usdt probe that names none, or NULL. */
 	bool listing, unsafe;
 	hook_list hooks;
-	struct hook absent; /* For the latest pattern. */
+	struct hook absent;         /* For the latest pattern. */
 	text_list kernel_functions; /* Read when first needed. */
 };
 

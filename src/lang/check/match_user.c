@@ -83,6 +83,11 @@ static struct error *add_function(struct match *match, const struct file_functio
 			match->search->unit, hook->where,
 			"%s only chooses a variant for this processor, so its calls are not seen; try *%s_*",
 			function->name, function->name);
+	if (readable && hook->kind == HOOK_URETPROBE && !match->warned && !match->search->listing)
+		unit_warn(match->search->unit, hook->where,
+			  "an exception that passes through %s while it has a uretprobe ends its program",
+			  readable);
+	match->warned |= readable != NULL;
 	return NULL;
 }
 
@@ -116,6 +121,24 @@ static struct error *match_address(struct match *match, const struct image *imag
 	return check_boundary(match, image, functions, at);
 }
 
+/* A uretprobe replaces the return address. A function's split-off part and an entry point have none, and
+ * these others keep theirs or look at it. */
+static bool returns_plainly(const char *name)
+{
+	static const char *const others[] = { "start",         "setjmp",
+					      "sigsetjmp",     "vfork",
+					      "clone",         "clone3",
+					      "getcontext",    "swapcontext",
+					      "restore_rt",    "dlopen",
+					      "dlsym",         "dlvsym",
+					      "Unwind_Resume", "Unwind_RaiseException",
+					      "cxa_throw",     "cxa_rethrow" };
+	for (size_t i = 0; i < COUNT_OF(others); i++)
+		if (strcmp(name + strspn(name, "_"), others[i]) == 0 && (i || *name == '_'))
+			return false;
+	return !strstr(name, ".cold");
+}
+
 static struct error *match_functions(struct match *match, const struct image *image)
 {
 	if (match->hook.kind == HOOK_URETPROBE && file_moves_stacks(image) && !match->search->listing)
@@ -128,11 +151,15 @@ static struct error *match_functions(struct match *match, const struct image *im
 	if (isdigit((unsigned char)*pattern))
 		return match_address(match, image, &functions);
 	VEC_EACH(function, &functions) {
-		/* The split-off part of a function is jumped to, so no return address is there to replace. */
-		bool is_called = !strstr(function->name, ".cold") && strcmp(function->name, "_start") != 0;
-		if ((match->hook.kind == HOOK_URETPROBE && !is_called) ||
-		    !names_function(match, pattern, function->name))
+		if (!names_function(match, pattern, function->name))
 			continue;
+		if (match->hook.kind == HOOK_URETPROBE && !returns_plainly(function->name)) {
+			if (has_wildcard(pattern))
+				continue;
+			return error_new(
+				"%s does not return as other functions do, so a uretprobe would break it",
+				pattern);
+		}
 		TRY(add_function(match, function, match->hook.offset));
 		if (match->hook.offset)
 			TRY(check_boundary(match, image, &functions,

@@ -14,6 +14,7 @@ struct match {
 	const char *type;                     /* Its full name. */
 	const char *parts[PATTERN_PARTS_MAX]; /* What follows the type. */
 	size_t count;
+	bool warned;
 	struct nearest nearest; /* Of the names that did not match. */
 };
 

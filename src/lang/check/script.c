@@ -46,8 +46,9 @@ static void find_probe_hooks(struct checker *c, struct hook_search *search, cons
 	NODE_EACH(pattern, probe->a) {
 		SCOPED(error_drop) struct error *err = hooks_find(search, pattern);
 		bool is_last_chance = !pattern->next && search->hooks.count == first;
-		bool can_spare = (probe->a->next || search->absent.optional) && search->absent.kind >= HOOK_KPROBE &&
-				 search->absent.kind != HOOK_USDT && (first || probe->next);
+		bool can_spare = (probe->a->next || search->absent.optional) &&
+				 search->absent.kind >= HOOK_KPROBE && search->absent.kind != HOOK_USDT &&
+				 (first || probe->next);
 		if (err && err->code == ENOENT && (!is_last_chance || can_spare))
 			unit_warn(c->unit, pattern->where, "%s, so it is left out", err->message);
 		else if (unit_adopt(c->unit, pattern->where, TAKE(err)))

@@ -80,7 +80,9 @@ static struct error *attach_one(struct script *script, const struct hook *hook, 
 		return hook->kind <= HOOK_FEXIT ? attach_link(script, hook, program)
 						: attach_sites(script, hook, 1, program);
 	TRY(tracepoint_id(hook->function, (uint64_t *)&attr.config));
-	return attach_event(script, hook, attr, cpus->items[0], program);
+	TRY(attach_event(script, hook, attr, cpus->items[0], program));
+	VEC_PUSH(&script->tracepoints, *VEC_LAST(&script->attached));
+	return NULL;
 }
 
 /* Uprobes go on together, which makes them quick to remove; if one is refused, then each by itself. */
@@ -109,11 +111,9 @@ struct error *attach_all(struct script *script)
 {
 	SCOPED(vec_drop) cpu_list cpus = { 0 };
 	TRY(cpus_online(&cpus));
-	bool wanted = false;
 	for (size_t i = 0; i < script->programs.count; i++) {
 		const struct program *program = &script->checked.programs.items[i];
 		int fd = script->programs.items[i];
-		wanted |= program->hooks->kind > HOOK_END && !program->hooks->absent;
 		bool together = attach_together(script, program, fd);
 		for (const struct hook *hook = program->hooks;
 		     fd >= 0 && hook < program->hooks + program->hook_count; hook++) {
@@ -123,7 +123,27 @@ struct error *attach_all(struct script *script)
 		}
 	}
 	script_warn(script);
-	return wanted && !script->attached.count ? error_new("none of the probes could be attached") : NULL;
+	return script->probes ? NULL : error_new("none of the probes could be attached");
+}
+
+/* Whoever closes a tracepoint's event last waits a tenth of a second for the kernel, which is most of a short
+ * run. A map's hold on it is dropped by the kernel's own worker instead. That worker serves others too, so it
+ * is given only a few. */
+void detach_all(struct script *script)
+{
+	enum {
+		HANDED_OVER_MAX = 4
+	};
+	size_t count = MIN(script->tracepoints.count, HANDED_OVER_MAX);
+	SCOPED(fd_drop)
+	int holder = count ? bpf_map_create(BPF_MAP_TYPE_PERF_EVENT_ARRAY, "ending", sizeof(uint32_t),
+					    sizeof(int), count, NULL)
+			   : -1;
+	for (uint32_t i = 0; holder >= 0 && i < count; i++)
+		bpf_map_update_elem(holder, &i, &script->tracepoints.items[i], BPF_ANY);
+	probes_detach(&script->attached);
+	VEC_FREE(&script->tracepoints);
+	VEC_FREE(&script->timers);
 }
 
 struct error *run_once(struct script *script, enum hook_kind kind)

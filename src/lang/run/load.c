@@ -196,7 +196,7 @@ void script_drop(struct script **owner)
 	struct script *script = TAKE(*owner);
 	if (!script)
 		return;
-	probes_detach(&script->attached);
+	detach_all(script);
 	ring_buffer__free(script->ring);
 	fd_drop(&script->ready_fd);
 	speller_free(&script->speller);
@@ -213,7 +213,6 @@ void script_drop(struct script **owner)
 	VEC_FREE(&script->maps);
 	VEC_FREE(&script->lowered);
 	VEC_FREE(&script->lowering.troubles);
-	VEC_FREE(&script->timers);
 	VEC_FREE(&script->told);
 	buffer_free(&script->text);
 	checked_free(&script->checked);

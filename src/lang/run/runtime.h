@@ -20,7 +20,7 @@ struct script {
 	size_t globals_size;
 
 	attachments attached;
-	VEC(int) timers; /* Among those, the ones to start after BEGIN. */
+	VEC(int) timers, tracepoints; /* Among those. Timers are started after BEGIN. */
 	size_t probes;
 
 	struct presenter *presenter;
@@ -47,6 +47,7 @@ struct live_map live_map_of(struct script *script, const struct script_map *map)
 
 /* attach.c */
 struct error *attach_all(struct script *script);
+void detach_all(struct script *script);
 /* Runs the programs of BEGIN or of END. */
 struct error *run_once(struct script *script, enum hook_kind kind);
 

@@ -45,6 +45,23 @@ static void tell(struct script *script, const struct trouble *trouble, uint64_t 
 	}
 }
 
+/* A kretprobe has room for only so many calls in progress. From Linux 6.7 on, its link tells how many found
+ * none. */
+static uint64_t missed_returns(int link)
+{
+	enum {
+		PERF_KRETPROBE = 4
+	};
+	struct {
+		uint32_t type, id, program, unused, event_type, more_unused;
+		uint64_t name, name_size_and_offset, address, missed;
+	} info = { 0 };
+	bool known = bpf_obj_get_info_by_fd(link, &info, &(uint32_t){ sizeof info }) == 0;
+	return known && info.type == BPF_LINK_TYPE_PERF_EVENT && info.event_type == PERF_KRETPROBE
+		       ? info.missed
+		       : 0;
+}
+
 /* The kernel skips a program that would run inside another on the same CPU. */
 static void tell_skipped(struct script *script)
 {
@@ -56,6 +73,16 @@ static void tell_skipped(struct script *script)
 	}
 	if (count)
 		WARN(script, "the kernel skipped %s run%s of probes that fell inside other eBPF work",
+		     figure_count(count).text, plural(count));
+}
+
+static void tell_missed(struct script *script)
+{
+	uint64_t count = 0;
+	VEC_EACH(link, &script->attached)
+		count += missed_returns(*link);
+	if (count)
+		WARN(script, "kretprobes missed %s return%s; fexit has no such limit",
 		     figure_count(count).text, plural(count));
 }
 
@@ -87,6 +114,7 @@ void troubles_tell(struct script *script, bool last)
 	}
 	if (last) {
 		tell_skipped(script);
+		tell_missed(script);
 		tell_of_names(script);
 	}
 	script_warn(script);
