@@ -9,6 +9,7 @@ from functools import partial
 import calling
 import pages
 import perf_data
+import probes
 import python_stacks
 import scripts
 import stacks
@@ -124,6 +125,7 @@ BENCHMARKS: dict[str, Callable[[int], Iterator[Row]]] = {
     **calling.BENCHMARKS,
     **scripts.BENCHMARKS,
     **counting.BENCHMARKS,
+    **probes.BENCHMARKS,
     **top.BENCHMARKS,
     **stacks.BENCHMARKS,
     **python_stacks.BENCHMARKS,

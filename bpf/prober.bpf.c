@@ -212,7 +212,7 @@ INLINE __u64 put_string(struct machine *m, const struct fetch_step *step, struct
 {
 	__u64 at = at_most(m->size, FETCH_RECORD_BYTES), address = m->stack[0];
 	__u64 room = at < FETCH_RECORD_BYTES ? at_most(step->size, FETCH_ITEM_BYTES) : 1;
-	long size = room;
+	long size = (long)room;
 	if (step->op == FETCH_PUT_COMM) {
 		bpf_get_current_comm(desk->record + at, PROBE_COMM_BYTES);
 	} else {

@@ -116,7 +116,8 @@ struct error *probing_show_lines(struct probing *probing, const char *text)
 	char *point = arena_printf(&probing->arena, "%s", text);
 	TRY(take_range(point, &first, &last));
 	TRY(open_with_dwarf(probing));
-	if (strchr(text_basename(point), '.') && !strchr(point, '@')) {
+	if (strchr(text_basename(point), '.') && !strchr(point, '@') &&
+	    !subject_has_function(probing->subject, point)) {
 		spec.file = point;
 	} else {
 		TRY(spec_parse(point, &spec));

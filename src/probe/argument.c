@@ -351,7 +351,7 @@ static enum fetch_op put_sequence(struct operand *o, const struct field_shape *s
 {
 	bool in_place = o->type.kind == TYPE_ARRAY || o->type.kind == TYPE_RECORD ||
 			(o->type.kind == TYPE_UNKNOWN && o->yield == YIELD_ADDRESS && !o->pending);
-	*size = shape->count ? shape->count * shape->size : FETCH_ITEM_BYTES;
+	*size = shape->count ? (uint64_t)shape->count * shape->size : FETCH_ITEM_BYTES;
 	if (!shape->count && o->type.kind == TYPE_ARRAY && o->type.size > 1)
 		*size = MIN(*size, o->type.size + 1);
 	if (in_place) {

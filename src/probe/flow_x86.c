@@ -1,7 +1,11 @@
 #include "probe/flow.h"
 
+#include <fnmatch.h>
+
 #include "out/text.h"
 #include "probe/functions.h"
+#include "sym/name.h"
+#include "sym/symtab.h"
 #include "x86/disassemble.h"
 
 static struct disassembly instruction_at(const struct subject *subject, uint64_t address)
@@ -19,23 +23,37 @@ bool flow_reaches(const struct subject *subject, uint64_t start, uint64_t addres
 	return false;
 }
 
-/* The kernel's return probe replaces the return address, which ends a program whose stack is then walked: by
- * an exception, a panic or Go's collector. */
-static bool walks_its_stack(const struct subject *subject)
+static bool imports(const struct subject *subject, const char *name)
 {
-	static const char *const signs[] = { "__gxx_personality_v0", "rust_eh_personality" };
-	if (file_moves_stacks(subject->image))
-		return true;
-	struct bytes names = image_section(subject->image, ".dynstr").bytes;
-	for (size_t i = 0; i < COUNT_OF(signs); i++) {
-		if (names.size && memmem(names.data, names.size, signs[i], strlen(signs[i])))
+	struct symbol_table table = symbol_table_of(subject->image, SHT_DYNSYM);
+	for (size_t i = 0; i < table.count; i++)
+		if (strcmp(symbol_table_name(&table, i), name) == 0)
+			return !symbol_table_at(&table, i).defined;
+	return false;
+}
+
+/* These return twice or on another stack, or look at who called them. */
+static bool uses_its_return_address(const struct subject_symbol *symbol, const struct place *entry)
+{
+	static const char *const names[] = { "*setjmp",    "*vfork",   "*[gs]etcontext", "*swapcontext",
+					     "*clone",     "*clone3",  "dl*open",        "dl*sym",
+					     "*backtrace", "_Unwind_*" };
+	for (size_t i = 0; symbol->start == entry->address && i < COUNT_OF(names); i++)
+		if (fnmatch(names[i], symbol->name, 0) == 0)
 			return true;
-		VEC_EACH(symbol, &subject->symbols)
-			if (strcmp(symbol->name, signs[i]) == 0)
-				return true;
-	}
+	return false;
+}
+
+/* The kernel's return probe replaces the return address. That ends a program whose stack is then walked or
+ * moved: by an exception, a panic, a coroutine or Go's collector. */
+static bool needs_return_address(const struct subject *subject, const struct place *entry)
+{
+	if (file_moves_stacks(subject->image) || entry->address == image_entry(subject->image).value ||
+	    imports(subject, "__gxx_personality_v0") || imports(subject, "_Unwind_RaiseException") ||
+	    imports(subject, "swapcontext"))
+		return true;
 	VEC_EACH(symbol, &subject->symbols)
-		if (text_starts(symbol->name, "_Z"))
+		if (name_is_mangled(symbol->name) || uses_its_return_address(symbol, entry))
 			return true;
 	return false;
 }
@@ -87,7 +105,7 @@ static struct error *add_exits(struct subject *subject, const struct place *entr
 
 struct error *flow_add_returns(struct subject *subject, const struct place *entry, place_list *into)
 {
-	if (subject_is_kernel(subject) || !walks_its_stack(subject)) {
+	if (subject_is_kernel(subject) || !needs_return_address(subject, entry)) {
 		VEC_PUSH(into, *entry);
 		VEC_LAST(into)->kind = PLACE_RETURN;
 		return NULL;
@@ -100,6 +118,25 @@ struct error *flow_add_returns(struct subject *subject, const struct place *entr
 		if (is_cold_part(symbol, entry->symbol))
 			return add_exits(subject, entry, symbol, into);
 	return NULL;
+}
+
+/* The check's branches lead to the function's end, from where a jump leads back to its start. */
+void flow_skip_stack_check(const struct subject *subject, struct place *place)
+{
+	if (place->kind != PLACE_ENTRY || !place->symbol || subject_is_kernel(subject) ||
+	    !file_moves_stacks(subject->image))
+		return;
+	uint64_t start = place->address, grower = 0, body = start;
+	struct disassembly at;
+	for (uint64_t address = start; address < start + place->symbol->size; address += at.length) {
+		at = instruction_at(subject, address);
+		if (at.kind == DISASSEMBLED_BRANCH && (!grower || at.target == grower)) {
+			grower = at.target;
+			body = address + at.length;
+		}
+		if (at.kind == DISASSEMBLED_JUMP && at.target == start && address >= grower)
+			place->address = body;
+	}
 }
 
 /* The row that the compiler marks so, or else the function's second. */

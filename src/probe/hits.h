@@ -12,7 +12,7 @@ struct hit_kind {
 	bool stacks;
 };
 
-/* All zeros is the reader that has seen nothing. */
+/* All zeros is the reader that has seen nothing. Once it has, it must not move. */
 struct hit_reader {
 	struct strpool names;
 	VEC(struct hit_kind) kinds; /* By the number of the name. */

@@ -118,7 +118,7 @@ struct bytes layout_bytes(const struct layout_field *field, struct bytes record)
 
 uint64_t layout_next_number(const struct layout_field *field, struct cursor *elements)
 {
-	size_t size = field->element_size ? field->element_size : field->size;
+	size_t size = MAX(field->element_size ? field->element_size : field->size, 1);
 	uint64_t number = cursor_uint(elements, size), sign = 1ULL << (size * CHAR_BIT - 1);
 	return field->is_signed ? (number ^ sign) - sign : number;
 }

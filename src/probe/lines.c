@@ -34,7 +34,11 @@ const char *scope_file(struct scope *scope)
 
 static unsigned scope_line(struct scope *scope)
 {
-	return scope ? die_number(&scope->die, DW_AT_decl_line) : 0;
+	Dwarf_Die root;
+	int line = scope ? (int)die_number(&scope->die, DW_AT_decl_line) : 0;
+	if (scope && !line && dwarf_diecu(&scope->die, &root, NULL, NULL)) /* Older Go does not tell. */
+		dwarf_lineno(dwarf_getsrc_die(&root, scope_entry(scope)), &line);
+	return line;
 }
 
 static const char *whole_path(struct subject *subject, struct unit *unit, const char *path)

@@ -267,8 +267,10 @@ static struct error *find_unsorted(struct subject *subject, const struct probe_s
 		return add_returns(subject, spec, &entries, into);
 	if (spec->function && spec->offset)
 		return add_offsets(subject, spec, &entries, into);
-	VEC_EACH(entry, &entries)
+	VEC_EACH(entry, &entries) {
+		flow_skip_stack_check(subject, entry);
 		VEC_PUSH(into, *entry);
+	}
 	return NULL;
 }
 
@@ -280,7 +282,11 @@ static int compare_places(const void *a, const void *b)
 struct error *places_find(struct subject *subject, const struct probe_spec *spec, bool with_inlined,
 			  place_list *into)
 {
-	TRY(find_unsorted(subject, spec, with_inlined, into));
+	struct probe_spec meant = *spec;
+	if (!meant.function && meant.file &&
+	    subject_has_function(subject, meant.file)) /* main.work:3, in Go */
+		meant.function = TAKE(meant.file);
+	TRY(find_unsorted(subject, &meant, with_inlined, into));
 	VEC_SORT(into, compare_places);
 	return NULL;
 }

@@ -115,10 +115,10 @@ static struct error *add_field(struct planning *p, const struct spec_argument *a
 
 static struct error *add_all_variables(struct planning *p, bool parameters_only)
 {
-	if (p->places.items[0].kind >= PLACE_RETURN)
-		return error_usage("after a return there are no variables; fetch $retval");
 	for (size_t i = 0; i < p->places.count; i++) {
 		struct variables *all = &p->variables.items[i];
+		if (p->places.items[i].kind >= PLACE_RETURN)
+			return error_usage("after a return there are no variables; fetch $retval");
 		if (!all->known && p->places.count == 1)
 			return subject_lacks_dwarf(p->subject, "the variables there");
 		VEC_EACH(variable, &all->each) {
@@ -188,16 +188,15 @@ static struct error *locate_site(const struct planning *p, const struct place *p
 	return NULL;
 }
 
-static struct error *add_site(struct planning *p, size_t index)
+static struct error *add_site(struct planning *p, const struct place *place)
 {
 	struct probe_plan *plan = p->plan;
-	struct fetching f = { p->subject, &p->places.items[index], &plan->steps,
-			      !subject_is_kernel(p->subject) };
+	struct fetching f = { p->subject, place, &plan->steps, !subject_is_kernel(p->subject) };
 	VEC_PUSH(&plan->sites, { .first_step = plan->steps.count });
 	struct plan_site *site = VEC_LAST(&plan->sites);
 	add_header_steps(&f, p->size);
 	for (size_t i = 0; i < plan->fields.count; i++)
-		add_field_steps(p, &f, &p->variables.items[index], i);
+		add_field_steps(p, &f, &p->variables.items[place - p->places.items], i);
 	site->step_count = plan->steps.count - site->first_step;
 	if (site->step_count > FETCH_STEPS_MAX)
 		return error_new("the arguments take more than %d steps to fetch", FETCH_STEPS_MAX);
@@ -268,8 +267,8 @@ static struct error *plan_in(struct subject *subject, const struct probe_definit
 	VEC_EACH(argument, &spec.arguments)
 		TRY(is_all_variables(argument) ? add_all_variables(&p, argument->value[1] == 'p')
 					       : add_field(&p, argument));
-	for (size_t i = 0; i < p.places.count; i++)
-		TRY(add_site(&p, i));
+	VEC_EACH(place, &p.places)
+		TRY(add_site(&p, place));
 	const char *function = place_function_name(subject, &p.places.items[0]);
 	plan->function = function ? arena_printf(&plan->arena, "%s", function) : NULL;
 	plan->format = describe(plan, spec.at_return);

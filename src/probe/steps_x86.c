@@ -8,6 +8,7 @@
 
 enum {
 	WORD = sizeof(uint64_t),
+	TWO_WORDS = 2 * WORD,
 	INTEGER_REGISTERS = 6,
 	FLOAT_REGISTERS = 8,
 };
@@ -109,13 +110,13 @@ static bool is_plain(const struct fetching *f, struct type type)
 {
 	if (type.kind != TYPE_RECORD)
 		return type.size <= WORD;
-	return is_c(f) && type.size <= 2 * WORD && !holds_float(f->subject, type, 0);
+	return is_c(f) && type.size <= TWO_WORDS && !holds_float(f->subject, type, 0);
 }
 
 enum yield steps_parameter(struct fetching *f, struct type result, const struct type *parameters,
 			   size_t count)
 {
-	size_t words = result.kind == TYPE_RECORD && result.size > 2 * WORD, floats = 0;
+	size_t words = result.kind == TYPE_RECORD && result.size > TWO_WORDS, floats = 0;
 	struct type wanted = parameters[count - 1];
 	if ((result.kind == TYPE_RECORD && !words && !is_c(f)) || wanted.kind == TYPE_FLOAT ||
 	    wanted.size > WORD)

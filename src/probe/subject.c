@@ -204,6 +204,14 @@ const struct subject_symbol *subject_function_at(const struct subject *subject, 
 	return best;
 }
 
+bool subject_has_function(const struct subject *subject, const char *symbol)
+{
+	VEC_EACH(known, &subject->symbols)
+		if (known->is_function && strcmp(known->name, symbol) == 0)
+			return true;
+	return false;
+}
+
 struct bytes subject_code_at(const struct subject *subject, uint64_t address)
 {
 	struct file_off off;

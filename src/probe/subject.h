@@ -54,6 +54,7 @@ static inline bool subject_is_kernel(const struct subject *subject)
 
 /* The function that covers an address, or NULL. */
 const struct subject_symbol *subject_function_at(const struct subject *subject, uint64_t address);
+bool subject_has_function(const struct subject *subject, const char *symbol);
 /* The file's bytes from an address on; empty if it has none there. */
 struct bytes subject_code_at(const struct subject *subject, uint64_t address);
 /* The error for something that needs DWARF, with the way to get it. */

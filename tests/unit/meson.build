@@ -15,6 +15,7 @@ unit_tests = [
   'perf-data',
   'perf-records',
   'perf-source',
+  'probe',
   'profile',
   'ptrace',
   'python',
