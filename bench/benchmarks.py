@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator
 from functools import partial
 
 import calling
+import heap
 import pages
 import perf_data
 import probes
@@ -128,6 +129,7 @@ BENCHMARKS: dict[str, Callable[[int], Iterator[Row]]] = {
     **probes.BENCHMARKS,
     **top.BENCHMARKS,
     **stacks.BENCHMARKS,
+    **heap.BENCHMARKS,
     **python_stacks.BENCHMARKS,
     **pages.BENCHMARKS,
 }

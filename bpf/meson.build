@@ -3,7 +3,7 @@ clang = find_program('clang')
 bpftool = find_program('bpftool', dirs: ['/usr/sbin', '/sbin'])
 multiarch = run_command(cc.cmd_array(), '-dumpmachine', check: true).stdout().strip()
 
-foreach name, skeleton : {'prober': 'prober_bpf', 'profiler': 'profiler', 'routines': 'routines_bpf', 'tracer': 'tracer_bpf', 'library': 'library_bpf'}
+foreach name, skeleton : {'heap': 'heap_bpf', 'prober': 'prober_bpf', 'profiler': 'profiler', 'routines': 'routines_bpf', 'tracer': 'tracer_bpf', 'library': 'library_bpf'}
   compiled = custom_target(input: name + '.bpf.c', output: name + '.full.o', depfile: name + '.d',
     command: [clang, '-target', 'bpf', '-mcpu=v3', '-std=gnu17', '-O2', '-g', '-Wall', '-Wextra', '-Werror',
       '-I', meson.project_source_root() / 'src', '-idirafter', '/usr/include' / multiarch,

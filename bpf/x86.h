@@ -82,6 +82,20 @@ INLINE void any_call_arguments(const struct user_regs *regs, __s32 call, __u64 a
 	args[5] = (__u32)regs->bp;
 }
 
+/* At a function's first instruction. */
+INLINE void function_arguments(const struct user_regs *regs, __u64 args[4])
+{
+	args[0] = regs->di;
+	args[1] = regs->si;
+	args[2] = regs->dx;
+	args[3] = regs->cx;
+}
+
+INLINE __u64 function_result(const struct user_regs *regs)
+{
+	return regs->ax;
+}
+
 INLINE const struct user_regs *current_regs(void)
 {
 	return (const struct user_regs *)bpf_task_pt_regs(bpf_get_current_task_btf());

@@ -119,6 +119,10 @@ struct probe_record {
 			__u64 queued;
 			struct probe_party waker, previous;
 		} enter;
+		struct {
+			__u64 address, size;
+			__u32 step; /* enum heap_step */
+		} heap;
 		__s64 result;
 	};
 	struct probe_object object;

@@ -68,6 +68,20 @@ struct unwind_rule {
 	__u8 base; /* A register number. */
 };
 
+/* The last of a table's rows that starts at or before the offset. The first starts at 0. */
+static inline __u64 unwind_row(const __u32 *starts, __u64 count, __u64 offset)
+{
+	__u64 low = 0, high = count;
+	while (high - low > 1) {
+		__u64 middle = low + (high - low) / 2;
+		if (starts[middle] <= offset)
+			low = middle;
+		else
+			high = middle;
+	}
+	return low;
+}
+
 static inline __u64 unwind_lookup_address(const struct unwind_regs *regs)
 {
 	return regs->pc - !regs->interrupted;

@@ -110,6 +110,8 @@ static inline int *agent_errno(void)
 const Elf64_Sym *symbol_find(uintptr_t bias, const Elf64_Dyn *dynamic, const char *name);
 /* The value of a tag, or 0. */
 uintptr_t dynamic_value(const Elf64_Dyn *dynamic, int64_t tag);
+/* The table whose address a tag holds, or NULL. */
+const void *dynamic_table(uintptr_t bias, const Elf64_Dyn *dynamic, int64_t tag);
 
 /* exec.c */
 

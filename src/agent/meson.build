@@ -2,6 +2,8 @@
 agents = {
   'calls': files('calls/capture.c', 'calls/enter.c', 'calls/objects.c', 'calls/patch_x86.c', 'calls/stubs_x86.c',
     'calls/trampoline_x86.S'),
+  'heap': files('heap/choice.c', 'heap/extras.c', 'heap/hooks.c', 'heap/regions.c', 'heap/tell.c',
+    'heap/walk_x86.c'),
 }
 
 agent_runtime = files('bytes.c', 'exec.c', 'inject.c', 'lane.c', 'start.c', 'symbols.c')

@@ -14,7 +14,7 @@ uintptr_t dynamic_value(const Elf64_Dyn *dynamic, int64_t tag)
 }
 
 /* glibc adds the bias to these in place; musl and the vDSO do not. */
-static const void *dynamic_table(uintptr_t bias, const Elf64_Dyn *dynamic, int64_t tag)
+const void *dynamic_table(uintptr_t bias, const Elf64_Dyn *dynamic, int64_t tag)
 {
 	uintptr_t value = dynamic_value(dynamic, tag);
 	return (const void *)(value && value < bias ? value + bias : value);

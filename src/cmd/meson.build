@@ -14,6 +14,7 @@ sources += files(
   'probe_show.c',
   'top.c',
   'top_live.c',
+  'heap.c',
   'help.c',
   'html.c',
   'list.c',

@@ -10,6 +10,7 @@ extern const struct command annotate_command;
 extern const struct command top_command;
 extern const struct command trace_command;
 extern const struct command calls_command;
+extern const struct command heap_command;
 extern const struct command stack_command;
 extern const struct command stat_command;
 extern const struct command list_command;
@@ -47,6 +48,7 @@ const struct command *const commands[] = {
 	&top_command,
 	&trace_command,
 	&calls_command,
+	&heap_command,
 	&stack_command,
 	&stat_command,
 	&list_command,

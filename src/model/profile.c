@@ -204,6 +204,17 @@ bool section_is_time(struct section section)
 	return !section.counter || is_clock(section.counter);
 }
 
+bool section_is_bytes(struct section section)
+{
+	const char *last_word = section.counter ? strrchr(section.counter, '-') : NULL;
+	return last_word && strcmp(last_word, "-bytes") == 0;
+}
+
+const char *section_unit(struct section section, const char *time, const char *other)
+{
+	return section_is_time(section) ? time : section_is_bytes(section) ? "bytes" : other;
+}
+
 bool section_holds(struct section section, const struct profile_key *key)
 {
 	return key->activity == ACTIVITY_RUNNING ? key->counter == section.counter

@@ -96,6 +96,9 @@ const struct stack *profile_key_level(const struct profile_key *key);
 bool section_holds(struct section section, const struct profile_key *key);
 /* Whether its weights are nanoseconds. */
 bool section_is_time(struct section section);
+bool section_is_bytes(struct section section);
+/* "bytes", or one of the two words that the caller has for time and for anything else. */
+const char *section_unit(struct section section, const char *time, const char *other);
 /* `wanted` may leave out the modifiers: "cycles" is "cycles:u". */
 bool counter_is(const char *counter, const char *wanted);
 

@@ -272,6 +272,7 @@ enum run_flag {
 	RUN_STACKS = 128,  /* In a trace, calls have stacks. */
 	RUN_LIBRARY = 256, /* A trace of library calls; RUN_TRACE is set too. */
 	RUN_EXACT = 512,   /* Each sample is an exact count, and no estimate. */
+	RUN_HEAP = 4096,   /* The counters are those of model/heap_measure.h, summed for each process. */
 
 	/* These describe other tools' files, and are not stored. */
 	RUN_IMPORTED = 1 << 24,

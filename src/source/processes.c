@@ -206,6 +206,13 @@ const struct mapping *processes_find_code(struct processes *processes, struct pr
 	return space_find(&process->space, address);
 }
 
+/* Some compilers keep generated code in a memfd, which is no ELF file. */
+bool mapping_is_of_file(const struct mapping *mapping)
+{
+	const struct code_file *file = mapping->file;
+	return file && (file->binary.image || !text_starts(file->binary.module.path, "/memfd:"));
+}
+
 /* Only code mappings are known, but each tells how far its whole file was moved. */
 static char *variable_name(const struct process *process, struct run_addr address)
 {

@@ -39,5 +39,7 @@ struct process *processes_get(struct processes *processes, uint32_t pid);
 /* For an address that is known to be code: if no record of its mapping came, asks /proc. */
 const struct mapping *processes_find_code(struct processes *processes, struct process *process,
 					  struct run_addr address);
+/* Otherwise it holds generated code. */
+bool mapping_is_of_file(const struct mapping *mapping);
 /* The variable at an address, or NULL. */
 const char *processes_variable(struct processes *processes, struct process *process, struct run_addr address);

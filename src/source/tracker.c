@@ -40,10 +40,9 @@ static struct site site_at(struct tracker *tracker, struct process *process, str
 	const struct mapping *mapping = processes_find_code(&tracker->processes, process, address);
 	if (!mapping)
 		return (struct site){ &binaries->unknown->binary.module, address.value };
-	/* Some compilers keep generated code in a memfd, which is no ELF file. */
-	struct code_file *file = mapping->file;
-	if (file && (file->binary.image || !text_starts(file->binary.module.path, "/memfd:")))
-		return (struct site){ &file->binary.module, mapping_file_off(mapping, address).value };
+	if (mapping_is_of_file(mapping))
+		return (struct site){ &mapping->file->binary.module,
+				      mapping_file_off(mapping, address).value };
 	if (!process->jit)
 		process->jit = binaries_add_jit(binaries, (pid_t)process->pid);
 	return (struct site){ &process->jit->binary.module, address.value };

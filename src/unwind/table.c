@@ -47,13 +47,5 @@ void unwind_table_drop(struct unwind_table **table)
 
 struct unwind_rule unwind_table_find(const struct unwind_table *table, struct file_off off)
 {
-	size_t low = 0, high = table->count;
-	while (high - low > 1) {
-		size_t middle = low + (high - low) / 2;
-		if (table->starts[middle] <= off.value)
-			low = middle;
-		else
-			high = middle;
-	}
-	return table->rules[low];
+	return table->rules[unwind_row(table->starts, table->count, off.value)];
 }

@@ -61,7 +61,7 @@ void annotation_write_json(struct json *json, const struct annotation *annotatio
 	json_string(json, "build_id", module->build_id);
 	json_string(json, "measure", measure_name(annotation->section.measure));
 	json_string(json, "event", annotation->section.counter);
-	json_string(json, "unit", section_is_time(annotation->section) ? "nanoseconds" : "events");
+	json_string(json, "unit", section_unit(annotation->section, "nanoseconds", "events"));
 	put_share(json, annotation, (struct listing_style){ .of_profile = true }, annotation->share);
 	json_array(json, "notes");
 	VEC_EACH(note, &annotation->notes)

@@ -40,7 +40,7 @@ void diff_write_json(FILE *out, const struct diff *diff)
 	json_string(&json, "after", diff->names[AFTER]);
 	json_string(&json, "measure", measure_name(section.measure));
 	json_string(&json, "event", section.counter);
-	json_string(&json, "unit", section_is_time(section) ? "ns" : "events");
+	json_string(&json, "unit", section_unit(section, "ns", "events"));
 	json_bool(&json, "shares", diff->by_share);
 	put_change(&json, "total", comparison->total, 1);
 	if (diff->causes)

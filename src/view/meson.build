@@ -19,6 +19,8 @@ sources += files(
   'diff_perf.c',
   'diff_text.c',
   'flame.c',
+  'heap_json.c',
+  'heap_text.c',
   'listing.c',
   'listing_arrows.c',
   'listing_words.c',

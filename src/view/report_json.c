@@ -68,7 +68,7 @@ static void put_section(struct json *json, const struct report *report, struct s
 	json_object(json, NULL);
 	json_string(json, "measure", measure_name(section.measure));
 	json_string(json, "event", section.counter);
-	json_string(json, "unit", section_is_time(section) ? "nanoseconds" : "events");
+	json_string(json, "unit", section_unit(section, "nanoseconds", "events"));
 	json_uint(json, "weight", table.tree.total.weight);
 	json_uint(json, "count", table.tree.total.count);
 	json_uint(json, "threads", table.tree.threads);

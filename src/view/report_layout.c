@@ -136,7 +136,8 @@ void layout_heading(FILE *out, const struct report_layout *layout, const char *m
 	struct section section = layout->table->tree.section;
 	struct figures titles = { { "Self" }, { "Total" }, { "Off-CPU" }, { "Time" }, { "Samples" } };
 	if (!section_is_time(section))
-		titles.amount = (struct figure){ "Events" };
+		titles.amount =
+			section_is_bytes(section) ? (struct figure){ "Size" } : (struct figure){ "Events" };
 	if (section.measure != MEASURE_CPU)
 		titles.count = (struct figure){ "Count" };
 	put_figures(out, layout, &titles);

@@ -6,6 +6,8 @@ struct figure figure_weight(struct section section, uint64_t weight)
 {
 	if (!weight)
 		return (struct figure){ "0" };
+	if (section_is_bytes(section))
+		return figure_bytes(weight);
 	return section_is_time(section) ? figure_duration(weight) : figure_count(weight);
 }
 
@@ -76,6 +78,8 @@ static void word_amount(struct buffer *into, const struct tree *tree)
 	else
 		buffer_printf(into, "%s (%s sample%s)", section.counter, figure_count(total.count).text,
 			      plural(total.count));
+	buffer_printf(into, ", %s %s thread%s", tree->threads > 1 ? "summed over" : "in",
+		      figure_count(tree->threads).text, plural(tree->threads));
 }
 
 static void word_emptiness(struct buffer *into, const struct profile *profile, struct section section)
@@ -87,6 +91,8 @@ static void word_emptiness(struct buffer *into, const struct profile *profile, s
 		buffer_printf(into, "Measuring...");
 	else if (narrowed && (section.counter || !samples))
 		buffer_printf(into, "Nothing in these %s matches the filters.", length.text);
+	else if (recording_run(profile->rec)->flags & RUN_HEAP)
+		buffer_printf(into, "No allocation was seen in these %s.", length.text);
 	else if (!samples)
 		buffer_printf(into, "No thread was seen to leave its CPU in these %s.", length.text);
 	else if (profile->live)
@@ -110,10 +116,14 @@ void word_summary(struct buffer *into, const struct profile *profile, const stru
 		word_emptiness(into, profile, tree->section);
 		return;
 	}
-	word_amount(into, tree);
-	buffer_printf(into, ", %s %s thread%s, during %s", tree->threads > 1 ? "summed over" : "in",
-		      figure_count(tree->threads).text, plural(tree->threads),
-		      figure_duration(profile_length(profile)).text);
+	if (recording_run(profile->rec)->flags & RUN_HEAP)
+		buffer_printf(into, "%s %s%s in %s process%s",
+			      figure_weight(tree->section, tree->total.weight).text,
+			      section_is_bytes(tree->section) ? "of " : "", tree->section.counter,
+			      figure_count(tree->threads).text, tree->threads > 1 ? "es" : "");
+	else
+		word_amount(into, tree);
+	buffer_printf(into, ", during %s", figure_duration(profile_length(profile)).text);
 	if (filter_narrows_samples(profile->filter) ||
 	    (tree->shape.only_matching && filter_narrows_code(profile->filter)))
 		buffer_printf(into, ", filtered");

@@ -6,7 +6,7 @@
 #include "out/output.h"
 #include "out/text.h"
 
-/* "1.42 s" for time, "2,000" for other counters. */
+/* "1.42 s" for time, "1.5 MiB" for bytes, "2,000" for other counters. */
 struct figure figure_weight(struct section section, uint64_t weight);
 const char *measure_name(enum measure measure);
 const char *node_kind_name(enum node_kind kind);

@@ -61,7 +61,7 @@ static void put_counters_and_notes(struct writing *w)
 		VEC_PUSH(&sections, { MEASURE_CPU, *counter });
 		json_object(&w->json, NULL);
 		json_string(&w->json, "name", *counter);
-		json_string(&w->json, "unit", section_is_time(*VEC_LAST(&sections)) ? "time" : "count");
+		json_string(&w->json, "unit", section_unit(*VEC_LAST(&sections), "time", "count"));
 		json_object_end(&w->json);
 	}
 	json_array_end(&w->json);
