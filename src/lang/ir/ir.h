@@ -89,8 +89,11 @@ struct lowering_context {
 	const struct checked *checked;
 	uint32_t ring_bytes, cpus;
 	VEC(struct trouble) troubles; /* Their counters follow those of the maps. */
+	struct map trouble_numbers;   /* From a kind, a place and a map, as three words. */
 };
 
+/* Adds it if it is new. */
+size_t trouble_number(struct lowering_context *context, struct trouble trouble);
 /* The frame goes into a map if it has to, or if `roomy`. Failures go to the unit. */
 void lower_program(struct lowering_context *context, const struct program *program, bool roomy,
 		   struct ir_program *out);

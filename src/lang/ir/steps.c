@@ -123,21 +123,22 @@ void copy_memory(struct lowering *l, struct operand to, struct operand from, uin
 		ir_store(l, plus(to, done), ir_load(l, plus(from, done), WORD));
 }
 
+size_t trouble_number(struct lowering_context *context, struct trouble trouble)
+{
+	bool fresh;
+	size_t *number = map_put(&context->trouble_numbers, (uint64_t[]){ trouble.kind, trouble.where.start, (uintptr_t)trouble.map }, &fresh);
+	if (fresh) {
+		*number = context->troubles.count;
+		VEC_PUSH(&context->troubles, trouble);
+	}
+	return *number;
+}
+
 void count_trouble(struct lowering *l, enum trouble_kind kind, const struct script_map *map)
 {
-	struct lowering_context *context = l->context;
-	struct trouble trouble = { kind, map || kind < TROUBLE_LOOP_CUT ? (struct where){ 0 } : l->where,
-				   map };
-	size_t index = 0;
-	for (const struct trouble *known = context->troubles.items; index < context->troubles.count; index++)
-		if (known[index].kind == kind && known[index].map == map &&
-		    known[index].where.start == trouble.where.start)
-			break;
-	if (index == context->troubles.count)
-		VEC_PUSH(&context->troubles, trouble);
-	add_atomically(l,
-		       plus(IN_GLOBALS(counters), (int64_t)((context->checked->maps.count + index) * WORD)),
-		       number(1));
+	struct trouble trouble = { kind, map || kind < TROUBLE_LOOP_CUT ? (struct where){ 0 } : l->where, map };
+	size_t counter = l->context->checked->maps.count + trouble_number(l->context, trouble);
+	add_atomically(l, plus(IN_GLOBALS(counters), (int64_t)(counter * WORD)), number(1));
 }
 
 struct waiting wait_with(struct lowering *l, struct operand word)

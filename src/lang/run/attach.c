@@ -120,6 +120,7 @@ struct error *attach_all(struct script *script)
 			struct error *err = together ? NULL : attach_one(script, hook, &cpus, fd);
 			script->probes += !err && !is_another_site(script, hook);
 			TRY(script_refused(script, hook, err));
+			TRY(script_check_signals());
 		}
 	}
 	script_warn(script);

@@ -2,6 +2,7 @@
 #include <bpf/bpf.h>
 #include <bpf/libbpf.h>
 #include <errno.h>
+#include <signal.h>
 #include <sys/mman.h>
 
 #include "lang/run/runtime.h"
@@ -29,6 +30,14 @@ struct error *script_refused(struct script *script, const struct hook *hook, str
 		return err ? unit_locate(&script->unit, hook->where, err) : NULL;
 	unit_warn(&script->unit, hook->where, "%s is left out: %s", hook->name, err->message);
 	error_free(err);
+	return NULL;
+}
+
+struct error *script_check_signals(void)
+{
+	sigset_t pending;
+	if (sigpending(&pending) == 0 && (sigismember(&pending, SIGINT) || sigismember(&pending, SIGTERM)))
+		return error_new("stopped before the script began");
 	return NULL;
 }
 
@@ -67,9 +76,9 @@ struct error *script_compile(const struct script_source *source, struct script *
 static struct error *lower_all(struct script *script, bool *with_loops)
 {
 	script->lowering = (struct lowering_context){ &script->unit, &script->checked, RING_FOR_REQUESTS,
-						      .cpus = libbpf_num_possible_cpus() };
-	VEC_PUSH(&script->lowering.troubles, { .kind = TROUBLE_DROPPED });
-	VEC_PUSH(&script->lowering.troubles, { .kind = TROUBLE_NO_MEMORY });
+						      .cpus = libbpf_num_possible_cpus(), .trouble_numbers = MAP_OF(uint64_t[3], size_t) };
+	trouble_number(&script->lowering, (struct trouble){ .kind = TROUBLE_DROPPED });
+	trouble_number(&script->lowering, (struct trouble){ .kind = TROUBLE_NO_MEMORY });
 	VEC_EACH(action, &script->checked.actions)
 		if ((*action)->kind < ACTION_PRINT)
 			script->lowering.ring_bytes = RING_FOR_EVENTS;
@@ -181,6 +190,7 @@ struct error *script_load(struct script *script)
 	TRY(maps_create(script));
 	TRY(routines_open(&script->routines, script->routines_used, with_loops));
 	for (size_t i = 0; i < script->lowered.count; i++) {
+		TRY(script_check_signals());
 		VEC_PUSH(&script->programs, -1);
 		if (script->checked.programs.items[i].hooks->absent)
 			continue;
@@ -213,6 +223,7 @@ void script_drop(struct script **owner)
 	VEC_FREE(&script->maps);
 	VEC_FREE(&script->lowered);
 	VEC_FREE(&script->lowering.troubles);
+	map_free(&script->lowering.trouble_numbers);
 	VEC_FREE(&script->told);
 	buffer_free(&script->text);
 	checked_free(&script->checked);

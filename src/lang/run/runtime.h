@@ -34,6 +34,8 @@ struct script {
 	VEC(uint64_t) told;    /* Of each trouble, the count at the last look. */
 };
 
+/* Starting many probes takes long, and the target holds back the signals meanwhile. */
+struct error *script_check_signals(void);
 /* Shows the unit's new warnings. */
 void script_warn(struct script *script);
 /* For a hook that the kernel refuses: a warning if the script can do without it, otherwise the located error.
