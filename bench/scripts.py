@@ -50,8 +50,9 @@ def start_to_exit(tools: dict[str, Command], rounds: int) -> Iterator[Row]:
     for name, words in STARTS.items():
         commands = {tool: prefix + words for tool, prefix in tools.items()}
         times = interleaved(commands, rounds, before=settle)
-        yield Row(f"start to exit faster than bpftrace, {name}", "{:.1f}x", median_ratio(times["bpftrace"], times["sonde"]),
-                  (">=", 5), note=f"{statistics.median(times['sonde']) * 1e3:.0f} ms")
+        yield Row(f"start to exit faster than bpftrace, {name}", "{:.1f}x",
+                  median_ratio(times["bpftrace"], times["sonde"]), (">=", 5),
+                  note=f"{statistics.median(times['sonde']) * 1e3:.0f} ms")
         yield Row("  peak memory", "{:.1f} MB", peak_megabytes(commands["sonde"]), ("<", 25),
                   note=f"bpftrace {peak_megabytes(commands['bpftrace']):.0f} MB")
 

@@ -102,6 +102,16 @@ struct linux_binprm {
 	int argc;
 };
 
+struct return_instance {
+	unsigned long stack, orig_ret_vaddr;
+	struct return_instance *next;
+};
+
+struct uprobe_task {
+	unsigned long vaddr;
+	struct return_instance *return_instances;
+};
+
 struct task_struct {
 	struct {
 		__u32 status, cpu;
@@ -122,6 +132,7 @@ struct task_struct {
 	struct fs_struct *fs;
 	struct files_struct *files;
 	struct signal_struct *signal;
+	struct uprobe_task *utask;
 	struct {
 		struct {
 			unsigned long sig[1];

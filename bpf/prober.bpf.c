@@ -40,14 +40,6 @@ struct {
 	__uint(max_entries, 1 << 14);
 } births SEC(".maps");
 
-struct uprobe_task {
-	unsigned long vaddr;
-} __attribute__((preserve_access_index));
-
-struct task_struct___probed { // NOLINT: libbpf's way to name a variant
-	struct uprobe_task *utask;
-} __attribute__((preserve_access_index));
-
 INLINE __u64 *word_of(__u32 pid)
 {
 	__u64 index = pid / 64;
@@ -314,7 +306,7 @@ INLINE struct machine machine_at(struct user_regs *regs, bool in_kernel)
 		m.returner = bpf_get_func_ip(regs);
 	} else { /* This points to the kernel's struct uprobe_dispatch_data, whose second word is the site. */
 		__u64 task = bpf_get_current_task();
-		m.returner = kernel_word(KERNEL(task_struct___probed, task, utask, vaddr) + sizeof(__u64));
+		m.returner = kernel_word(KERNEL(task_struct, task, utask, vaddr) + sizeof(__u64));
 	}
 	return m;
 }

@@ -121,6 +121,26 @@ GLOBAL int step_to_caller(struct walk *walk)
 	return walk ? (int)unwind_step(&walk->regs, walk->rule, &walk->memory) : UNWIND_CUT;
 }
 
+/* A uretprobe replaces a return address with the start of a page of the kernel's, and keeps the real one in a
+ * list, with where on the stack it was. */
+GLOBAL int undo_uretprobe(struct walk *walk)
+{
+	enum {
+		PENDING_MAX = 64
+	};
+	if (!walk || !bpf_core_field_exists(((struct task_struct *)0)->utask))
+		return 0;
+	__u64 pending = KERNEL_POINTER(task_struct, bpf_get_current_task(), utask, return_instances);
+	for (int i = 0; i < PENDING_MAX && pending; i++) {
+		if (KERNEL(return_instance, pending, stack) == walk->regs.r[UNWIND_SP] - 8) {
+			walk->regs.pc = KERNEL(return_instance, pending, orig_ret_vaddr);
+			break;
+		}
+		pending = KERNEL_POINTER(return_instance, pending, next);
+	}
+	return 0;
+}
+
 /* Adds one frame. Returns true, with the record's outcome set, when the walk is over. */
 GLOBAL int add_frame(struct draft *draft)
 {
@@ -146,6 +166,8 @@ GLOBAL int add_frame(struct draft *draft)
 	draft->record.user_count++;
 
 	int outcome = step_to_caller(walk);
+	if (walk->regs.pc % PROBE_PAGE_BYTES == 0 && outcome == UNWIND_MORE)
+		undo_uretprobe(walk);
 	if (outcome == UNWIND_MORE)
 		return false;
 	draft->record.outcome = outcome;

@@ -122,7 +122,6 @@ static struct error *gather(struct bpf_run *run, const struct invocation *call)
 		TRY(split_command(run, args->command));
 	if (args->watching.pids.count + !!run->command.count > 1)
 		return error_usage("a script has one target: one -p, or one command");
-	VEC_PUSH(&run->command, NULL);
 	return NULL;
 }
 
@@ -130,7 +129,8 @@ static struct error *open_target(struct bpf_run *run, const struct bpf_args *arg
 {
 	struct watching_args watching = args->watching;
 	struct script_settings *settings = &run->source.settings;
-	watching.machine = !watching.pids.count && !run->command.items[0];
+	watching.machine = !watching.pids.count && !run->command.count;
+	VEC_PUSH(&run->command, NULL);
 	watching.threads = THREADS_AS_PROCESS;
 	TRY(watching_prepare(&run->watching, &watching, run->command.items));
 	const struct target *target = run->watching.target;

@@ -69,8 +69,9 @@ static void generate(struct buffer *into, char letter, int depth)
 		rule++;
 	while (rule->productions[count])
 		count++;
-	for (const char *at = rule->productions[random_below(depth >= DEPTH_MAX ? rule->leaves : count)]; *at;
-	     at++) {
+	for (const char *at =
+		     rule->productions[random_below(MAX(depth >= DEPTH_MAX ? rule->leaves : count, 1))];
+	     *at; at++) {
 		if (*at == '`')
 			generate(into, *++at, depth + 1);
 		else

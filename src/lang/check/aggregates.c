@@ -44,7 +44,7 @@ static struct buckets check_linear(struct checker *c, const struct node *low)
 
 static struct buckets check_buckets(struct checker *c, enum aggregate aggregate, const struct node *call)
 {
-	if (aggregate < AGGREGATE_HIST)
+	if (aggregate < AGGREGATE_HIST || !call->a)
 		return (struct buckets){ 0 };
 	if (aggregate == AGGREGATE_LHIST)
 		return check_linear(c, call->a->next);

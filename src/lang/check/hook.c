@@ -108,10 +108,10 @@ static struct error *explain_no_match(const struct probe_type *type, struct matc
 	return err;
 }
 
-static struct error *find(struct hook_search *search, struct where where, const text_list *parts)
+/* The first of the parts is the type. */
+static struct error *find(struct hook_search *search, const struct probe_type *type, struct where where,
+			  const text_list *parts)
 {
-	const struct probe_type *type;
-	TRY(find_type(parts->items[0], &type));
 	struct match match = { search,
 			       &search->unit->arena,
 			       { type->kind, .where = where },
@@ -138,19 +138,22 @@ struct error *hooks_find(struct hook_search *search, const struct node *pattern)
 	SCOPED(vec_drop) text_list parts = { 0 };
 	NODE_EACH(part, pattern->a)
 		VEC_PUSH(&parts, part->text);
-	return find(search, pattern->where, &parts);
+	const struct probe_type *type;
+	TRY(find_type(pattern->a->text, &type));
+	return find(search, type, pattern->where, &parts);
 }
 
 static struct error *list_type(struct hook_search *search, const char *pattern)
 {
 	SCOPED(vec_drop) text_list parts = { 0 };
-	for (char *rest = arena_printf(&search->unit->arena, "%s", pattern); rest;)
+	char *name = arena_printf(&search->unit->arena, "%s", pattern);
+	for (char *rest = name; rest;)
 		VEC_PUSH(&parts, strsep(&rest, ":"));
 	const struct probe_type *type;
-	TRY(find_type(parts.items[0], &type));
+	TRY(find_type(name, &type));
 	while (parts.count <= type->least)
 		VEC_PUSH(&parts, "*");
-	return find(search, (struct where){ 0 }, &parts);
+	return find(search, type, (struct where){ 0 }, &parts);
 }
 
 struct error *hooks_list(struct hook_search *search, const char *pattern)

@@ -40,8 +40,9 @@ struct script_map *check_whole_map(struct checker *c, const struct node *node)
 
 static const char *key_text(struct checker *c, const struct type *key)
 {
-	return key->kind == TYPE_VOID ? "no key"
-				      : arena_printf(c->arena, "the key %s", type_text(c->arena, key));
+	return !key || key->kind == TYPE_VOID
+		       ? "no key"
+		       : arena_printf(c->arena, "the key %s", type_text(c->arena, key));
 }
 
 const struct expr *check_key(struct checker *c, const struct node *node, struct script_map *map,
@@ -197,7 +198,7 @@ const struct expr *check_delete(struct checker *c, const struct node *node)
 
 static bool require_keys(struct checker *c, const struct node *node, const struct script_map *map)
 {
-	if (map && map->key->kind == TYPE_VOID)
+	if (map && (!map->key || map->key->kind == TYPE_VOID))
 		fail_at(c, node, "%s has no keys", map->name);
 	else if (map && map->buckets.count)
 		fail_at(c, node, "%s holds histograms, which can be printed but not read", map->name);

@@ -50,7 +50,8 @@ static void find_probe_hooks(struct checker *c, struct hook_search *search, cons
 		bool can_spare = (probe->a->next || search->absent.optional) &&
 				 search->absent.kind >= HOOK_KPROBE && search->absent.kind != HOOK_USDT &&
 				 (first || probe->next);
-		if (err && err->code == ENOENT && (!is_last_chance || can_spare) && c->unit->warnings.count < LEFT_OUT_MAX)
+		if (err && err->code == ENOENT && (!is_last_chance || can_spare) &&
+		    c->unit->warnings.count < LEFT_OUT_MAX)
 			unit_warn(c->unit, pattern->where, "%s, so it is left out", err->message);
 		else if (unit_adopt(c->unit, pattern->where, TAKE(err)))
 			return;

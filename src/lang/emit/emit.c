@@ -36,7 +36,7 @@ static void put(struct emitter *e, uint8_t code, uint8_t to, uint8_t from, int64
 
 static void put_wide(struct emitter *e, uint8_t to, uint8_t meaning, uint32_t low, uint32_t high)
 {
-	put(e, BPF_LD | BPF_DW | BPF_IMM, to, meaning, 0, low);
+	put(e, BPF_LD | BPF_DW, to, meaning, 0, low);
 	put(e, 0, 0, 0, 0, high);
 }
 
@@ -105,7 +105,7 @@ static void fetch_into(struct emitter *e, struct operand operand, uint8_t to)
 	int64_t offset;
 	move(e, to, base_of(e, operand, to, &offset));
 	if (offset)
-		put(e, BPF_ALU64 | BPF_ADD | BPF_K, to, 0, 0, offset);
+		put(e, BPF_ALU64 | BPF_ADD, to, 0, 0, offset);
 }
 
 static bool is_in(const struct emitter *e, struct operand operand, uint8_t number)

@@ -126,7 +126,9 @@ void copy_memory(struct lowering *l, struct operand to, struct operand from, uin
 size_t trouble_number(struct lowering_context *context, struct trouble trouble)
 {
 	bool fresh;
-	size_t *number = map_put(&context->trouble_numbers, (uint64_t[]){ trouble.kind, trouble.where.start, (uintptr_t)trouble.map }, &fresh);
+	size_t *number =
+		map_put(&context->trouble_numbers,
+			(uint64_t[]){ trouble.kind, trouble.where.start, (uintptr_t)trouble.map }, &fresh);
 	if (fresh) {
 		*number = context->troubles.count;
 		VEC_PUSH(&context->troubles, trouble);
@@ -136,7 +138,8 @@ size_t trouble_number(struct lowering_context *context, struct trouble trouble)
 
 void count_trouble(struct lowering *l, enum trouble_kind kind, const struct script_map *map)
 {
-	struct trouble trouble = { kind, map || kind < TROUBLE_LOOP_CUT ? (struct where){ 0 } : l->where, map };
+	struct trouble trouble = { kind, map || kind < TROUBLE_LOOP_CUT ? (struct where){ 0 } : l->where,
+				   map };
 	size_t counter = l->context->checked->maps.count + trouble_number(l->context, trouble);
 	add_atomically(l, plus(IN_GLOBALS(counters), (int64_t)(counter * WORD)), number(1));
 }

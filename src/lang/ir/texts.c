@@ -61,7 +61,7 @@ void lower_buffer(struct lowering *l, const struct expr *expr, struct operand to
 /* One turn for each string, until the NULL or until the room is used up. */
 void lower_list(struct lowering *l, const struct expr *expr, struct operand to)
 {
-	const int64_t last_start = expr->type->size - sizeof(struct list_head) - LIST_ITEM_BYTES;
+	const int64_t last_start = expr->type->size - (int64_t)sizeof(struct list_head) - LIST_ITEM_BYTES;
 	struct operand array = ir_reserve(l, WORD), item = ir_reserve(l, WORD);
 	struct operand used = plus(to, offsetof(struct list_head, size)),
 		       cut = plus(to, offsetof(struct list_head, cut));

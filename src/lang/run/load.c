@@ -76,7 +76,8 @@ struct error *script_compile(const struct script_source *source, struct script *
 static struct error *lower_all(struct script *script, bool *with_loops)
 {
 	script->lowering = (struct lowering_context){ &script->unit, &script->checked, RING_FOR_REQUESTS,
-						      .cpus = libbpf_num_possible_cpus(), .trouble_numbers = MAP_OF(uint64_t[3], size_t) };
+						      .cpus = libbpf_num_possible_cpus(),
+						      .trouble_numbers = MAP_OF(uint64_t[3], size_t) };
 	trouble_number(&script->lowering, (struct trouble){ .kind = TROUBLE_DROPPED });
 	trouble_number(&script->lowering, (struct trouble){ .kind = TROUBLE_NO_MEMORY });
 	VEC_EACH(action, &script->checked.actions)
