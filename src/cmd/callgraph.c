@@ -134,7 +134,7 @@ static void show_failure(struct error *err, struct dbt_end *end)
 		end->status = 1;
 }
 
-static void report(const tally_list *tallies, const char *trigger, struct dbt_end *end)
+static void report(const graph_tally_list *tallies, const char *trigger, struct dbt_end *end)
 {
 	const struct callgraph_args *args = run.args;
 	if (run.pid != getpid())

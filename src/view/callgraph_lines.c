@@ -25,9 +25,10 @@ struct line_totals line_totals_of(const listing_list *listings, bool of_calls)
 		VEC_EACH(row, &listing->rows) {
 			if (of_calls ? !row->arc : row->arc || !row->source.file)
 				continue;
-			struct line_key key = { row->spot->routine, row->arc ? row->arc->to : NULL,
+			struct line_key key = { routine_by_id(row->spot->routine),
+						row->arc ? routine_by_id(row->arc->to) : NULL,
 						row->source.file, row->source.line,
-						row->arc && row->arc->to_nested };
+						row->arc && row->arc->recursive };
 			struct line_total *total = map_put(&totals.map, &key, NULL);
 			*total = (struct line_total){ key.routine, key.callee, row->source, key.recursive,
 						      total->calls + row->calls };

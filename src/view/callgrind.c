@@ -18,36 +18,34 @@ struct profile_writer {
 	struct name_numbers numbers;
 	enum count events[COUNT_KINDS];
 	size_t event_count;
-	const char *file; /* That the lines being written are in. */
 };
 
-/* Tells whether the name has to follow. */
-static bool put_number(FILE *out, const char *key, struct map *numbers, uintptr_t identity)
+static void put_name(FILE *out, const char *key, struct map *numbers, const void *identity, const char *name)
 {
 	bool fresh;
 	uint32_t *number = map_put(numbers, &identity, &fresh);
 	if (fresh)
 		*number = numbers->count;
-	fprintf(out, "%s=(%u)%c", key, *number, fresh ? ' ' : '\n');
-	return fresh;
-}
-
-static void put_name(FILE *out, const char *key, struct map *numbers, const char *name)
-{
-	if (!put_number(out, key, numbers, (uintptr_t)name))
-		return;
-	text_put(out, name ? name : UNKNOWN);
+	fprintf(out, "%s=(%u)%s", key, *number, fresh ? " " : "");
+	if (fresh)
+		text_put(out, name ? name : UNKNOWN);
 	fputc('\n', out);
 }
 
-/* As in callgrind, nested activations are a function of their own, so that readers count recursion once. */
-static void put_function(struct profile_writer *w, const char *key, const struct routine *routine,
-			 bool nested)
+static void put_file(struct profile_writer *w, const char *key, const char *file)
 {
-	if (!put_number(w->out, key, &w->numbers.functions, (uintptr_t)routine + nested))
-		return;
-	text_put(w->out, routine->name);
-	fputs(nested ? "'2\n" : "\n", w->out);
+	put_name(w->out, key, &w->numbers.files, file, file);
+}
+
+/* `keys` are those of the object, the file and the function. Returns where it begins. */
+static struct source_line put_function(struct profile_writer *w, const char *const keys[3],
+				       const struct routine *routine)
+{
+	struct source_line source = routine_source(routine);
+	put_name(w->out, keys[0], &w->numbers.objects, routine->module, routine->module->path);
+	put_file(w, keys[1], source.file);
+	put_name(w->out, keys[2], &w->numbers.functions, routine, routine->name);
+	return source;
 }
 
 static void put_decimal(FILE *out, uint64_t number)
@@ -81,57 +79,45 @@ static void put_costs(const struct profile_writer *w, const uint64_t *costs, boo
 	putc_unlocked('\n', w->out);
 }
 
-static void begin_function(struct profile_writer *w, const struct spot *spot)
-{
-	fputc('\n', w->out);
-	put_name(w->out, "ob", &w->numbers.objects, spot->routine->module->path);
-	put_name(w->out, "fl", &w->numbers.files, w->file = routine_source(spot->routine).file);
-	put_function(w, "fn", spot->routine, spot->nested);
-}
-
 /* Readers take the cost of no calls for the caller's own, so one that began before the counts did is one. */
 static void put_call(struct profile_writer *w, const struct listing_row *row)
 {
-	const struct routine *callee = row->arc->to;
-	struct source_line source = routine_source(callee);
-	put_name(w->out, "cob", &w->numbers.objects, callee->module->path);
-	put_name(w->out, "cfi", &w->numbers.files, source.file);
-	put_function(w, "cfn", callee, row->arc->to_nested);
+	const struct routine *callee = routine_by_id(row->arc->to);
+	struct source_line source = put_function(w, (const char *[]){ "cob", "cfi", "cfn" }, callee);
 	fprintf(w->out, "calls=%" PRIu64 " ", MAX(row->calls, 1));
 	put_position(w, callee->module, callee->entry, source.line);
 	fputc('\n', w->out);
 }
 
-static bool same_function(const struct spot *a, const struct spot *b)
-{
-	return a->routine == b->routine && a->nested == b->nested;
-}
-
 static bool shares_line(const struct profile_writer *w, const struct listing_row *a,
 			const struct listing_row *b)
 {
-	return !a->arc && !b->arc && same_function(a->spot, b->spot) && a->source.file == b->source.file &&
-	       a->source.line == b->source.line &&
+	return !a->arc && !b->arc && a->spot->routine == b->spot->routine &&
+	       a->source.file == b->source.file && a->source.line == b->source.line &&
 	       (!w->view->by_instruction || a->spot->address == b->spot->address);
 }
 
+/* Readers add up the calls to a function to get its inclusive cost, so a recursive call is given none. */
 static void put_rows(struct profile_writer *w, const struct listing *listing)
 {
 	uint64_t costs[COUNT_KINDS] = { 0 };
+	const char *home = NULL, *file = NULL;
 	VEC_EACH(row, &listing->rows) {
-		if (row == listing->rows.items || !same_function(row[-1].spot, row->spot))
-			begin_function(w, row->spot);
-		costs_add(costs, row->costs, listing->tally->width);
+		const struct routine *routine = routine_by_id(row->spot->routine);
+		if (row == listing->rows.items || row[-1].spot->routine != routine->id) {
+			fputc('\n', w->out);
+			file = home = put_function(w, (const char *[]){ "ob", "fl", "fn" }, routine).file;
+		}
+		if (!row->arc || !row->arc->recursive)
+			costs_add(costs, row->costs, listing->tally->width);
 		if (row != VEC_LAST(&listing->rows) && shares_line(w, row, row + 1))
 			continue;
-		if (row->source.file != w->file) {
-			w->file = row->source.file;
-			put_name(w->out, w->file == routine_source(row->spot->routine).file ? "fe" : "fi",
-				 &w->numbers.files, w->file);
-		}
+		if (row->source.file != file)
+			put_file(w, row->source.file == home ? "fe" : "fi", row->source.file);
+		file = row->source.file;
 		if (row->arc)
 			put_call(w, row);
-		put_position(w, row->spot->routine->module, row->spot->address, row->source.line);
+		put_position(w, routine->module, row->spot->address, row->source.line);
 		put_costs(w, costs, false);
 		memset(costs, 0, listing->tally->width * sizeof *costs);
 	}
@@ -153,7 +139,7 @@ static void put_events(const struct profile_writer *w)
 	fputc('\n', w->out);
 }
 
-static void put_header(const struct profile_writer *w, const struct tally *tally)
+static void put_header(const struct profile_writer *w, const struct graph_tally *tally)
 {
 	FILE *out = w->out;
 	const struct simulation *simulation = w->view->simulation;
@@ -180,7 +166,7 @@ static void put_header(const struct profile_writer *w, const struct tally *tally
 
 static struct profile_writer writer_of(FILE *out, const struct callgraph_view *view)
 {
-	struct map numbers = MAP_OF(uintptr_t, uint32_t);
+	struct map numbers = MAP_OF(const void *, uint32_t);
 	struct profile_writer w = { .out = out, .view = view, .numbers = { numbers, numbers, numbers } };
 	for (enum count count = 0; count < COUNT_KINDS; count++)
 		if (simulation_has(view->simulation, count))

@@ -17,18 +17,17 @@ struct routine {
 	bool toggles;  /* Collection changes while it is active. */
 };
 
-/* One instruction, as run by the outermost activation of its routine, or by those nested in that. */
+/* One instruction. */
 struct spot {
-	const struct routine *routine; /* NULL as the caller of a thread's first routine. */
 	uint64_t address;
-	uint32_t offset; /* From the start of the symbol. */
-	uint32_t nested;
+	uint32_t routine; /* 0 as the caller of a thread's first routine. */
+	uint32_t offset;  /* From the start of the symbol. */
 };
 
 struct arc {
 	struct spot from;
-	const struct routine *to;
-	uint64_t to_nested;
+	uint32_t to;
+	uint32_t recursive; /* The callee was active already, so another call's cost holds this one's. */
 };
 
 struct arc_cost {
@@ -48,7 +47,7 @@ struct path_cost {
 };
 
 /* What a thread, or all of them, has done since the counts were last zeroed. */
-struct tally {
+struct graph_tally {
 	unsigned thread; /* Its number, or 0 for all. */
 	pid_t tid;
 	unsigned width; /* How many of `enum count` each cost has: 1 or all. */
@@ -59,7 +58,7 @@ struct tally {
 	bool pruned;      /* The rarest paths lack some of their callers. */
 };
 
-typedef VEC(struct tally *) tally_list;
+typedef VEC(struct graph_tally *) graph_tally_list;
 
 struct callgraph_config {
 	text_list toggles; /* Patterns of names. */
@@ -68,7 +67,7 @@ struct callgraph_config {
 	struct simulation simulation;
 	/* Called when the program asks for a dump, with a `trigger` that says why, and when the process ends,
 	 * with `end`. It may change the tallies, which are then zeroed. */
-	void (*report)(const tally_list *tallies, const char *trigger, struct dbt_end *end);
+	void (*report)(const graph_tally_list *tallies, const char *trigger, struct dbt_end *end);
 };
 
 /* `config` must last. */

@@ -18,15 +18,13 @@ struct source_line routine_source(const struct routine *routine)
 static int compare_rows(const void *first, const void *second)
 {
 	const struct listing_row *a = first, *b = second;
-	int order = COMPARE(a->spot->routine->id, b->spot->routine->id);
-	if (!order)
-		order = COMPARE(a->spot->nested, b->spot->nested);
+	int order = COMPARE(a->spot->routine, b->spot->routine);
 	if (!order)
 		order = COMPARE(a->spot->address, b->spot->address);
-	return order ? order : COMPARE(a->arc ? a->arc->to->id : 0, b->arc ? b->arc->to->id : 0);
+	return order ? order : COMPARE(a->arc ? a->arc->to : 0, b->arc ? b->arc->to : 0);
 }
 
-static struct listing listing_of(const struct tally *tally)
+static struct listing listing_of(const struct graph_tally *tally)
 {
 	struct listing listing = { .tally = tally };
 	VEC_RESERVE(&listing.rows, tally->spots.count + tally->arcs.count);
@@ -39,11 +37,11 @@ static struct listing listing_of(const struct tally *tally)
 	}
 	VEC_SORT(&listing.rows, compare_rows);
 	VEC_EACH(row, &listing.rows)
-		row->source = source_at(row->spot->routine->module, row->spot->address);
+		row->source = source_at(routine_by_id(row->spot->routine)->module, row->spot->address);
 	return listing;
 }
 
-listing_list listings_of(const tally_list *tallies)
+listing_list listings_of(const graph_tally_list *tallies)
 {
 	listing_list listings = { 0 };
 	VEC_EACH(tally, tallies)
@@ -64,15 +62,15 @@ void listing_skip_stubs(struct listing *listing)
 	SCOPED(memory_drop) bool *stays = xcalloc(routine_count(), sizeof *stays);
 	MAP_EACH(struct arc_cost, cost, &listing->tally->arcs) {
 		const struct arc *arc = map_key_of(&listing->tally->arcs, cost);
-		stays[(arc->from.routine ? arc->from.routine : arc->to)->id] = true;
+		stays[arc->from.routine ? arc->from.routine : arc->to] = true;
 	}
 	size_t kept = 0;
 	VEC_EACH(row, &listing->rows) {
-		if (row->arc && row->arc->to->stub && !stays[row->arc->to->id])
+		if (row->arc && routine_by_id(row->arc->to)->stub && !stays[row->arc->to])
 			*row = (struct listing_row){ .spot = row->spot,
 						     .costs = row->costs,
 						     .source = row->source };
-		if (!row->spot->routine->stub || stays[row->spot->routine->id])
+		if (!routine_by_id(row->spot->routine)->stub || stays[row->spot->routine])
 			listing->rows.items[kept++] = *row;
 	}
 	listing->rows.count = kept;
@@ -87,18 +85,18 @@ static int compare_totals(const void *first, const void *second)
 
 static void add_listing(struct routine_total *by_id, const struct listing *listing)
 {
-	const struct tally *tally = listing->tally;
+	const struct graph_tally *tally = listing->tally;
 	VEC_EACH(row, &listing->rows) {
-		struct routine_total *total = &by_id[row->spot->routine->id];
-		total->routine = row->spot->routine;
+		struct routine_total *total = &by_id[row->spot->routine];
+		total->routine = routine_by_id(row->spot->routine);
 		if (!row->arc)
 			costs_add(total->self, row->costs, tally->width);
 	}
 	MAP_EACH(struct arc_cost, cost, &tally->arcs) {
 		const struct arc *arc = map_key_of(&tally->arcs, cost);
-		by_id[arc->to->id].calls += arc->from.routine ? cost->calls : 0;
-		if (!arc->to_nested)
-			costs_add(by_id[arc->to->id].inclusive, cost->inclusive, tally->width);
+		by_id[arc->to].calls += arc->from.routine ? cost->calls : 0;
+		if (!arc->recursive)
+			costs_add(by_id[arc->to].inclusive, cost->inclusive, tally->width);
 	}
 }
 

@@ -18,8 +18,8 @@ struct listing_row {
 };
 
 struct listing {
-	const struct tally *tally;
-	VEC(struct listing_row) rows; /* By routine, nesting and address. */
+	const struct graph_tally *tally;
+	VEC(struct listing_row) rows; /* By routine and address. */
 };
 
 typedef VEC(struct listing) listing_list;
@@ -33,7 +33,7 @@ struct routine_total {
 
 typedef VEC(struct routine_total) routine_total_list;
 
-listing_list listings_of(const tally_list *tallies);
+listing_list listings_of(const graph_tally_list *tallies);
 void listings_free(listing_list *listings);
 /* Charges the stubs of the procedure linkage table to the calls that go through them. */
 void listing_skip_stubs(struct listing *listing);

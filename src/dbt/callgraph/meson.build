@@ -1,9 +1,11 @@
 sources += files(
+  'contexts.c',
   'harvest.c',
   'listing.c',
   'recording.c',
   'replay.c',
   'routines.c',
+  'simulate.c',
   'simulator.c',
   'stack.c',
   'steps.c',

@@ -50,7 +50,7 @@ static struct site entry_of(const struct routine *routine)
 
 static struct site site_of(const struct spot *spot)
 {
-	return (struct site){ spot->routine->module, spot->address };
+	return (struct site){ routine_by_id(spot->routine)->module, spot->address };
 }
 
 static void describe_sites(struct recorder *recorder, const listing_list *listings)
@@ -64,7 +64,8 @@ static void describe_sites(struct recorder *recorder, const listing_list *listin
 		VEC_EACH(row, &listing->rows) {
 			struct site site = site_of(row->spot);
 			*(struct site_facts *)map_put(&recorder->sites, &site, NULL) =
-				(struct site_facts){ row->spot->routine, row->source, row->spot->offset };
+				(struct site_facts){ routine_by_id(row->spot->routine), row->source,
+						     row->spot->offset };
 		}
 }
 
@@ -101,9 +102,9 @@ static struct error *add_samples(struct recorder *recorder, const struct listing
 	uint32_t routine = 0;
 	set_callers(recorder, 0);
 	VEC_EACH(row, &listing->rows) {
-		if (row->spot->routine->id != routine)
+		if (row->spot->routine != routine)
 			left = 0;
-		routine = row->spot->routine->id;
+		routine = row->spot->routine;
 		for (uint64_t cost = row->arc ? 0 : counts_sum(row->costs, measure->counts); cost;) {
 			for (; !left && share < end && share->path.routine <= routine; share++)
 				if (share->path.routine == routine &&
@@ -121,7 +122,7 @@ static struct error *add_samples(struct recorder *recorder, const struct listing
 static struct error *add_listing(struct recorder *recorder, const struct listing *listing,
 				 const struct simulation *simulation)
 {
-	const struct tally *tally = listing->tally;
+	const struct graph_tally *tally = listing->tally;
 	recorder->paths.count = 0;
 	SCOPED(vec_drop) VEC(struct share) shares = { 0 };
 	MAP_EACH(struct path_cost, cost, &tally->paths) {
@@ -178,6 +179,7 @@ struct error *listings_record(const listing_list *listings, const struct simulat
 	uname(&system);
 	uint32_t pid = getpid();
 	struct run_info run = {
+		.flags = RUN_EXACT,
 		.cpus = sysconf(_SC_NPROCESSORS_ONLN),
 		.start = origin->start,
 		.start_date = time(NULL) - (clock_now() - origin->start) / SECOND,

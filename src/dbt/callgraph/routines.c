@@ -99,12 +99,13 @@ struct whereabouts routine_at(uint64_t pc)
 	struct site site = dbt_site(pc);
 	if (profiler.config->totals_only) {
 		const struct routine *only = routine_count() > 1 ? routine_by_id(1) : routine_named(site, "");
-		return (struct whereabouts){ only, 0, UINT64_MAX, false };
+		return (struct whereabouts){ only, 0, UINT64_MAX, false, true };
 	}
 	struct code_extent extent;
 	if (!symbolizer_extent(dbt_symbolizer(), site, &extent))
 		return undescribed_at(pc, site);
 	const struct routine *routine = routine_of_symbol(site, &extent);
 	uint64_t start = pc - (site.address - extent.start);
-	return (struct whereabouts){ routine, start, start + extent.size, pc == start && !extent.is_cold };
+	return (struct whereabouts){ routine, start, start + extent.size, pc == start && !extent.is_cold,
+				     true };
 }

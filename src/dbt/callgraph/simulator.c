@@ -70,20 +70,6 @@ void simulator_free(struct simulator *simulator)
 	*simulator = (struct simulator){ 0 };
 }
 
-/* Moves the line to the front of its set, and tells whether it was there. */
-bool cache_model_search(const struct cache_model *cache, uint64_t *set, uint64_t line)
-{
-	uint64_t moved = line;
-	for (uint64_t *way = set, *end = set + cache->ways; way < end; way++) {
-		uint64_t found = *way;
-		*way = moved;
-		if (found == line)
-			return true;
-		moved = found;
-	}
-	return false;
-}
-
 bool simulation_has(const struct simulation *simulation, enum count count)
 {
 	if (count >= COUNT_FETCH_TLB_MISSES)

@@ -103,12 +103,25 @@ static inline void costs_add(uint64_t *sum, const uint64_t *costs, unsigned widt
 		sum[i] += costs[i];
 }
 
-bool cache_model_search(const struct cache_model *cache, uint64_t *set, uint64_t line);
-
+/* Moves the line to the front of its set. */
 static inline bool line_misses(const struct cache_model *cache, uint64_t line)
 {
-	uint64_t *set = cache->lines + (line & cache->set_mask) * cache->ways;
-	return *set != line + 1 && !cache_model_search(cache, set, line + 1);
+	uint64_t *way = cache->lines + (line & cache->set_mask) * cache->ways, moved = line + 1;
+	for (const uint64_t *end = way + cache->ways; way < end; way++) {
+		uint64_t found = *way;
+		*way = moved;
+		if (found == line + 1)
+			return false;
+		moved = found;
+	}
+	return true;
+}
+
+/* Whether the access stays within the latest line of its set, and so changes nothing. */
+static inline bool cache_model_has_at_hand(const struct cache_model *cache, uint64_t address, unsigned size)
+{
+	uint64_t first = address >> cache->line_bits, last = (address + size - 1) >> cache->line_bits;
+	return cache->lines[(first & cache->set_mask) * cache->ways] == last + 1;
 }
 
 /* An access that spans two lines misses at most once. */

@@ -18,7 +18,7 @@ static void add_step(const struct emitter *e, struct step step)
 {
 	struct tables *tables = &profiler.tables;
 	step.index = emitter_index(e);
-	step.begins_trace = tables->step_count == tables->sources[e->trace->tool_number].first_step;
+	tables->scripts[e->trace->tool_number].step_count++;
 	tables->steps[tables->step_count++] = step;
 }
 
@@ -36,7 +36,7 @@ static void add_fetch(const struct emitter *e)
 	uint64_t pc = e->insn->pc, size = e->insn->decoded.length;
 	uint64_t line = MIN(profiler.config->simulation.first_code.line, TLB_PAGE);
 	if (!emitter_index(e) || pc / line != fetched_line || (pc + size - 1) / line != fetched_line)
-		add_step(e, (struct step){ pc, STEP_FETCH, .size = size });
+		add_step(e, (struct step){ pc, STEP_ACCESS, ACCESS_FETCH, .size = size });
 	fetched_line = (pc + size - 1) / line;
 }
 
@@ -53,17 +53,13 @@ static void add_access(struct emitter *e, const ZydisDecodedOperand *operand)
 {
 	bool writes = operand->actions & ZYDIS_OPERAND_ACTION_MASK_WRITE;
 	struct step step = {
-		.kind = writes ? STEP_WRITE : STEP_READ,
+		.kind = operand->mem.segment == ZYDIS_REGISTER_FS ? STEP_THREAD_LOCAL : STEP_ACCESS,
+		.access = writes ? ACCESS_WRITE : ACCESS_READ,
 		.size = MAX(MIN(operand->size / 8, ACCESS_SIZE_MAX), 1),
-		.from_fs = operand->mem.segment == ZYDIS_REGISTER_FS,
+		.words = 1,
 	};
-	if (!operand->mem.index && (!operand->mem.base || operand->mem.base == ZYDIS_REGISTER_RIP)) {
-		ZydisCalcAbsoluteAddress(&e->insn->decoded, operand, e->insn->pc, &step.address);
-		return add_step(e, step);
-	}
 	emit_address(e, RAX, operand);
 	emit_log_rax(e);
-	step.words = 1;
 	if (writes && operand->visibility == ZYDIS_OPERAND_VISIBILITY_HIDDEN &&
 	    operand->mem.base == ZYDIS_REGISTER_RSP)
 		step.address = -(uint64_t)step.size;
@@ -71,7 +67,7 @@ static void add_access(struct emitter *e, const ZydisDecodedOperand *operand)
 	if (e->insn->decoded.attributes & ZYDIS_ATTRIB_HAS_REP) {
 		emit_client_value(e, RAX, RCX);
 		emit_log_rax(e);
-		step.kind = writes ? STEP_REPEATED_WRITE : STEP_REPEATED_READ;
+		step.kind = STEP_REPEATED;
 		step.words++;
 	}
 	add_step(e, step);
@@ -81,7 +77,7 @@ void steps_emit(struct emitter *e)
 {
 	const struct dbt_insn *insn = e->insn;
 	const struct simulation *simulation = &profiler.config->simulation;
-	if (simulation->caches || simulation->tlbs || !emitter_index(e))
+	if (simulation->caches || simulation->tlbs)
 		add_fetch(e);
 	/* Sources come after destinations. */
 	for (size_t i = insn->decoded.operand_count; (simulation->caches || simulation->tlbs) && i--;)
@@ -100,4 +96,22 @@ void steps_emit_way(struct emitter *e, const struct dbt_way *way)
 	emit_memory(e, WIDE | OP_LOAD, RAX, IN_THREAD(target));
 	emit_log_rax(e);
 	add_step(e, (struct step){ e->insn->pc, STEP_INDIRECT, .words = 1 });
+}
+
+struct script script_of(const struct dbt_trace *trace, unsigned done)
+{
+	const struct tables *tables = &profiler.tables;
+	struct script script = { .first_step = tables->scripts[trace->tool_number].first_step };
+	const struct step *first = tables->steps + script.first_step;
+	for (const struct step *step = first;
+	     step < first + tables->scripts[trace->tool_number].step_count && step->index < done; step++) {
+		bool accesses = step->kind == STEP_ACCESS || step->kind == STEP_THREAD_LOCAL;
+		script.step_count++;
+		script.words += step->words;
+		script.reads += accesses && step->access == ACCESS_READ;
+		script.writes += accesses && step->access == ACCESS_WRITE;
+		script.branches += step->kind == STEP_BRANCH;
+		script.indirect += step->kind == STEP_INDIRECT;
+	}
+	return script;
 }

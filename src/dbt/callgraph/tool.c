@@ -15,13 +15,13 @@ enum {
 };
 
 struct profiler profiler;
-static tally_list tallies;
+static graph_tally_list tallies;
 
-static struct tally *tally_for(const struct dbt_thread *thread)
+static struct graph_tally *tally_for(const struct dbt_thread *thread)
 {
 	bool separate = profiler.config->separate_threads;
 	if (separate || !tallies.count)
-		VEC_PUSH(&tallies, tally_new(separate ? thread->number : 0, 0));
+		VEC_PUSH(&tallies, graph_tally_new(separate ? thread->number : 0));
 	return *VEC_LAST(&tallies);
 }
 
@@ -68,7 +68,7 @@ static void harvest_all(void)
 static void zero(void)
 {
 	VEC_EACH(tally, &tallies)
-		tally_clear(*tally);
+		graph_tally_clear(*tally);
 }
 
 static void before_flush(void)
@@ -79,7 +79,7 @@ static void before_flush(void)
 
 static void ignore_edges(struct counter *counter)
 {
-	memset(counter->totals, 0, sizeof counter->totals);
+	memcpy(counter->harvested, counter->totals, sizeof counter->totals);
 }
 
 /* What came before is the parent's. */
@@ -114,7 +114,7 @@ static void end_process(struct dbt_thread *thread, struct dbt_end *end)
 
 static void cut_short(struct dbt_thread *thread, const struct dbt_trace *trace, unsigned done)
 {
-	replay_with(counter_of(thread), way_cut_short(trace, done), thread->regs[RSP]);
+	replay_with(counter_of(thread), way_cut_short(trace, done), TRANSFER_JUMP);
 }
 
 /* A handler counts as called by the instruction that it interrupts. */
@@ -122,17 +122,32 @@ static void enter_signal(struct dbt_thread *thread, uint64_t interrupted_pc, uin
 {
 	(void)frame_end;
 	struct counter *counter = counter_of(thread);
-	replay_with(counter, way_at(interrupted_pc, TRANSFER_HOST), thread->regs[RSP]);
-	counter->routine = NO_ROUTINE;
-	counter->enters_handler = !profiler.config->totals_only;
+	if (profiler.config->totals_only)
+		return;
+	replay_with(counter, way_at(interrupted_pc), TRANSFER_HOST);
+	counter->switched = SWITCH_TO_HANDLER;
 }
 
 static void leave_signal(struct dbt_thread *thread)
 {
 	struct counter *counter = counter_of(thread);
+	if (profiler.config->totals_only)
+		return;
 	replay(counter);
 	counter->last.sp = thread->regs[RSP];
-	counter->routine = NO_ROUTINE;
+	counter->switched = SWITCH_FROM_HANDLER;
+}
+
+/* From now on not everything counts, which only the log can tell. */
+static void stop_inlining(struct dbt_thread *thread)
+{
+	if (!profiler.inlines)
+		return;
+	dbt_stop_others(thread);
+	DBT_EACH_THREAD(each)
+	replay_to_now(counter_of(each));
+	profiler.inlines = false;
+	dbt_translate_anew();
 }
 
 static void set_instrumentation(bool on)
@@ -164,6 +179,8 @@ static void serve_request(struct dbt_thread *thread, const uint64_t words[6], ui
 	if (words[0] < REQUEST_DUMP || words[0] > REQUEST_STOP || profiler.config->totals_only)
 		return;
 	*result = 0;
+	if (words[0] == REQUEST_TOGGLE || words[0] == REQUEST_STOP)
+		stop_inlining(thread);
 	if (words[0] == REQUEST_TOGGLE) {
 		replay(counter_of(thread));
 		counter_of(thread)->collects ^= true;
@@ -186,7 +203,7 @@ const struct dbt_tool *callgraph_tool(const struct callgraph_config *config)
 		.thread_size = sizeof(struct counter),
 		.extent = ways_extent,
 		.trace = ways_begin_trace,
-		.way_out = ways_emit_record,
+		.way_out = ways_emit,
 		.flushing = before_flush,
 		.interrupted = cut_short,
 		.signal_entered = enter_signal,
@@ -199,7 +216,12 @@ const struct dbt_tool *callgraph_tool(const struct callgraph_config *config)
 	};
 	bool simulates = simulation_is_on(&config->simulation);
 	profiler = (struct profiler){
-		config, simulates ? COUNT_KINDS : 1, simulates, config->instrument_at_start, { 0 }
+		.config = config,
+		.width = simulates ? COUNT_KINDS : 1,
+		.simulates = simulates,
+		.instruments = config->instrument_at_start,
+		.inlines = !simulates && !config->toggles.count && config->collect_at_start &&
+			   config->instrument_at_start,
 	};
 	tables_open();
 	tool.instruction = simulates ? steps_emit : NULL;

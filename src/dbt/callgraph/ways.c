@@ -1,29 +1,28 @@
-/* Numbers the ways out of traces, and emits the code that logs them. */
+/* Numbers the ways out of traces, and emits the code that counts or logs them. */
 #include <sys/mman.h>
 
 #include "dbt/callgraph/internal.h"
 
-/* More than the translator's cache can hold. */
 enum {
-	WAYS_MAX = 1 << 23,
 	STEPS_MAX = 1 << 25,
 	ROUTINES_MAX = 1 << 24,
+	OP_ADD_SMALL = 0x83,
 };
 
 struct position {
-	uint64_t place; /* A trace, or an address. */
-	uint64_t detail;
+	uint64_t place;  /* A trace, or an address. */
+	uint64_t detail; /* A length, or a routine. */
 };
 
 static struct map positions; /* The ways that the host has logged. */
 static struct whereabouts translated;
-static uint64_t translated_address;
 
 static void *reserve(size_t count, size_t size)
 {
-	void *memory = mmap(NULL, count * size, PROT_READ | PROT_WRITE,
-			    MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
-	return memory == MAP_FAILED ? xcalloc(count, size) : memory;
+	void *memory = dbt_reserve(count * size);
+	if (!memory)
+		out_of_memory();
+	return memory;
 }
 
 void tables_open(void)
@@ -31,12 +30,12 @@ void tables_open(void)
 	profiler.tables = (struct tables){
 		.ways = reserve(WAYS_MAX, sizeof(struct way)),
 		.sources = reserve(WAYS_MAX, sizeof(struct way_source)),
+		.scripts = profiler.simulates ? reserve(WAYS_MAX, sizeof(struct script)) : NULL,
 		.steps = profiler.simulates ? reserve(STEPS_MAX, sizeof(struct step)) : NULL,
 		.routines = reserve(ROUTINES_MAX, sizeof(struct routine *)),
 		.way_count = 1,
 		.routine_count = 1,
 	};
-	profiler.tables.ways[0].transfer = TRANSFER_HOST;
 	positions = MAP_OF(struct position, uint32_t);
 }
 
@@ -45,47 +44,68 @@ static uint32_t add_way(struct way way, struct way_source source)
 	struct tables *tables = &profiler.tables;
 	tables->ways[tables->way_count] = way;
 	tables->sources[tables->way_count] = source;
+	if (profiler.simulates)
+		tables->scripts[tables->way_count] = (struct script){ .first_step = tables->step_count };
 	return tables->way_count++;
 }
 
-/* A way that outlives its trace: it keeps the place of the last instruction, and counts none. */
-static void detach(uint32_t *number, struct map *renumbered, const struct tables *former)
+struct spot way_spot(uint32_t number, unsigned index)
 {
-	if (!*number)
-		return;
-	uint32_t *known = map_put(renumbered, number, NULL);
-	if (!*known) {
-		struct way way = former->ways[*number];
-		struct way_source source = former->sources[*number];
-		if (source.trace && way.length)
-			source.address += dbt_trace_pc(source.trace, way.length - 1) - source.trace->pc;
-		way.length = 0;
-		*known = add_way(way,
-				 (struct way_source){ .address = source.address, .symbol = source.symbol });
-	}
-	*number = *known;
+	const struct way_source *source = &profiler.tables.sources[number];
+	uint64_t distance = source->trace ? dbt_trace_pc(source->trace, index) - source->trace->pc : 0;
+	return (struct spot){ source->address + distance, profiler.tables.ways[number].routine,
+			      source->offset + distance };
 }
 
+struct survivor {
+	uint32_t *number;
+	struct way way;
+	struct spot spot;
+};
+
+typedef VEC(struct survivor) survivor_list;
+
+static void add_survivor(survivor_list *survivors, uint32_t *number)
+{
+	struct way way = profiler.tables.ways[*number];
+	if (*number)
+		VEC_PUSH(survivors, { number, way, way_spot(*number, MAX(way.length, 1) - 1) });
+}
+
+static uint32_t way_at_spot(struct way way, struct spot spot)
+{
+	way.length = 0;
+	uint64_t detail = (uint64_t)spot.routine << 32 | way.to_entry;
+	uint32_t *known = map_put(&positions, &(struct position){ spot.address, detail }, NULL);
+	if (!*known)
+		*known = add_way(way, (struct way_source){ .address = spot.address, .offset = spot.offset });
+	return *known;
+}
+
+/* The threads have been harvested, so their only edges are those of their stacks. */
 void tables_clear(void)
 {
-	struct tables *tables = &profiler.tables, former = *tables;
-	SCOPED(memory_drop) struct way *ways = xcalloc(former.way_count, sizeof *ways);
-	SCOPED(memory_drop) struct way_source *sources = xcalloc(former.way_count, sizeof *sources);
-	former.ways = memcpy(ways, former.ways, former.way_count * sizeof *ways);
-	former.sources = memcpy(sources, former.sources, former.way_count * sizeof *sources);
-	tables->way_count = 1;
-	tables->step_count = 0;
-	map_free(&positions);
-	SCOPED(map_free) struct map renumbered = MAP_OF(uint32_t, uint32_t);
+	SCOPED(vec_drop) survivor_list survivors = { 0 };
 	DBT_EACH_THREAD(thread)
 	{
 		struct counter *counter = counter_of(thread);
-		detach(&counter->last.way, &renumbered, &former);
-		for (uint32_t edge = 1; edge < counter->edge_count; edge++)
-			detach(&edge_at(counter, edge, profiler.width)->way, &renumbered, &former);
-		MAP_EACH(parked_stack, parked, &counter->parked)
+		counter->last_way = record_way(&counter->last);
+		add_survivor(&survivors, &counter->last_way);
+		for (uint32_t edge = 1; edge < counter->edges.count; edge++)
+			add_survivor(&survivors, &edge_at(&counter->edges, edge, profiler.width)->way);
+		MAP_EACH(call_list, parked, &counter->parked)
 			VEC_EACH(call, parked)
-				detach(&call->way, &renumbered, &former);
+				add_survivor(&survivors, &call->way);
+	}
+	profiler.tables.way_count = 1;
+	profiler.tables.step_count = 0;
+	map_free(&positions);
+	VEC_EACH(survivor, &survivors)
+		*survivor->number = way_at_spot(survivor->way, survivor->spot);
+	DBT_EACH_THREAD(thread)
+	{
+		struct counter *counter = counter_of(thread);
+		counter->last.tag = RECORD_TAG(counter->last_way, record_transfer(&counter->last));
 		stack_settle(counter, harvest_edges);
 	}
 }
@@ -93,106 +113,117 @@ void tables_clear(void)
 void ways_extent(uint64_t pc, uint64_t *start, uint64_t *end)
 {
 	translated = routine_at(pc);
-	translated_address = dbt_site(pc).address;
 	*start = translated.start;
 	*end = translated.end;
 }
 
+/* The trace's first way is a model for the others, and is never taken. */
 void ways_begin_trace(struct emitter *e)
 {
-	/* The trace's first way is a model for those that the host makes. It is never logged. */
-	uint64_t symbol = translated_address - (e->trace->pc - translated.start);
-	e->trace->tool_number = add_way(
-		(struct way){ translated.routine->id, .from_entry = translated.at_entry },
-		(struct way_source){ e->trace, translated_address, symbol, profiler.tables.step_count, 0 });
+	uint64_t pc = e->trace->pc;
+	e->trace->tool_number =
+		add_way((struct way){ translated.routine->id, .forwards = translated.routine->forwards },
+			(struct way_source){ e->trace, dbt_site(pc).address, pc - translated.start });
 	steps_begin_trace();
 }
 
-static uint32_t add_way_of(const struct dbt_trace *trace, struct dbt_way out)
+static uint32_t add_way_of(const struct dbt_trace *trace, unsigned done)
 {
-	const struct tables *tables = &profiler.tables;
-	struct way way = tables->ways[trace->tool_number];
-	struct way_source source = tables->sources[trace->tool_number];
-	way.length = out.done;
-	way.transfer = profiler.config->totals_only ? TRANSFER_JUMP : out.transfer;
-	way.taken = out.taken;
-	uint32_t end = source.first_step;
-	while (end < tables->step_count && tables->steps[end].index < out.done &&
-	       (end == source.first_step || !tables->steps[end].begins_trace))
-		end++;
-	source.step_count = end - source.first_step;
-	return add_way(way, source);
+	struct tables *tables = &profiler.tables;
+	uint32_t number = add_way(tables->ways[trace->tool_number], tables->sources[trace->tool_number]);
+	tables->ways[number].length = done;
+	if (profiler.simulates)
+		tables->scripts[number] = script_of(trace, done);
+	return number;
+}
+
+/* Without the flags, it leaves the sum in RAX. */
+static void emit_add(struct emitter *e, struct place place, uint8_t amount, bool flags_dead)
+{
+	if (flags_dead) {
+		emit_memory(e, WIDE | OP_ADD_SMALL, 0, place);
+		EMIT(e, amount);
+		return;
+	}
+	emit_borrow(e, RAX);
+	emit_memory(e, WIDE | OP_LOAD, RAX, place);
+	emit_memory(e, WIDE | OP_LEA, RAX, BASED(RAX, amount));
+	emit_memory(e, WIDE | OP_STORE, RAX, place);
 }
 
 /* The jump to the helper lies in the operand of a load, so that nothing has to jump over it. */
-static void emit_full_test(struct emitter *e)
+static uint8_t *emit_hidden_helper(struct emitter *e)
 {
 	EMIT(e, 0x48, 0xb9); /* movabs rcx */
 	uint8_t *helper = e->at;
 	emit_helper(e, replay_helper, 0);
 	EMIT(e, 0x0f, 0x1f, 0x00); /* nop */
-	struct place sign = IN_TOOL(struct counter, cursor);
-	sign.offset += 3;
-	emit_memory(e, OP_LOAD_BYTE, RCX, sign);
+	return helper;
+}
+
+static void emit_record(struct emitter *e, uint32_t way, enum dbt_transfer transfer)
+{
+	emit_borrow(e, RCX);
+	if (profiler.inlines)
+		emit_add(e, IN_TOOL(struct counter, executed), profiler.tables.ways[way].length, false);
+	emit_memory(e, WIDE | OP_LOAD, RCX, IN_TOOL(struct counter, cursor));
+	emit_memory(e, OP_STORE_IMMEDIATE, 0, IN_LOG(offsetof(struct record, tag)));
+	emit_u32(e, RECORD_TAG(way, transfer));
+	emit_memory(e, OP_STORE, RSP, IN_LOG(offsetof(struct record, sp)));
+	if (profiler.inlines)
+		emit_memory(e, WIDE | OP_STORE, RAX, IN_LOG(offsetof(struct record, executed)));
+	emit_memory(e, WIDE | OP_LEA, RCX, BASED(RCX, (int32_t)way_record_size(way)));
+	emit_memory(e, WIDE | OP_STORE, RCX, IN_TOOL(struct counter, cursor));
+	/* Records of one size bring the cursor to 0 exactly. Of others, only its sign tells. */
+	struct place rest = IN_TOOL(struct counter, cursor);
+	rest.offset += profiler.simulates ? 3 : 0;
+	const uint8_t *helper = emit_hidden_helper(e);
+	emit_memory(e, profiler.simulates ? OP_LOAD_BYTE : WIDE | OP_LOAD, RCX, rest);
 	EMIT(e, JUMP_IF_RCX_ZERO, helper - (e->at + 2));
 }
 
-void ways_emit_record(struct emitter *e, struct dbt_way *way)
+void ways_emit(struct emitter *e, struct dbt_way *out)
 {
 	if (profiler.simulates)
-		steps_emit_way(e, way);
-	uint32_t number = add_way_of(e->trace, *way);
-	emit_borrow(e, RCX);
-	emit_memory(e, WIDE | OP_LOAD, RCX, IN_TOOL(struct counter, cursor));
-	emit_memory(e, OP_STORE_IMMEDIATE, 0, IN_LOG(offsetof(struct record, way)));
-	emit_u32(e, number);
-	emit_memory(e, OP_STORE, RSP, IN_LOG(offsetof(struct record, sp)));
-	emit_memory(e, WIDE | OP_LEA, RCX, BASED(RCX, (int32_t)way_record_size(number)));
-	emit_memory(e, WIDE | OP_STORE, RCX, IN_TOOL(struct counter, cursor));
-	emit_full_test(e);
+		steps_emit_way(e, out);
+	uint32_t number = add_way_of(e->trace, out->done);
+	struct way *way = &profiler.tables.ways[number];
+	if (profiler.simulates)
+		profiler.tables.scripts[number].turns =
+			e->insn->decoded.meta.category == ZYDIS_CATEGORY_COND_BR &&
+			out->taken != e->insn->taken;
+	bool jumps = out->transfer == TRANSFER_JUMP;
+	bool stays = !out->indirect && translated.certain &&
+		     out->target - translated.start < translated.end - translated.start;
+	if (jumps && stays && profiler.inlines) {
+		struct place count = IN_TOOL(struct counter, way_counts);
+		count.offset += (int32_t)(number * sizeof(uint64_t));
+		bool flags_dead = emit_flags_are_dead(e, out);
+		emit_add(e, count, 1, flags_dead);
+		emit_add(e, IN_TOOL(struct counter, executed), way->length, flags_dead);
+		return;
+	}
+	way->to_entry = jumps && (out->indirect || (!stays && routine_at(out->target).at_entry));
+	emit_record(e, number, profiler.config->totals_only ? TRANSFER_JUMP : out->transfer);
 }
 
 unsigned way_record_size(uint32_t way)
 {
-	const struct way_source *source = &profiler.tables.sources[way];
-	unsigned size = sizeof(struct record);
-	for (uint32_t i = 0; i < source->step_count; i++)
-		size += profiler.tables.steps[source->first_step + i].words * sizeof(uint64_t);
-	return size;
+	return sizeof(struct record) +
+	       (profiler.simulates ? profiler.tables.scripts[way].words * sizeof(uint64_t) : 0);
 }
 
 uint32_t way_cut_short(const struct dbt_trace *trace, unsigned done)
 {
 	uint32_t *known = map_put(&positions, &(struct position){ (uintptr_t)trace, done }, NULL);
-	if (*known)
-		return *known;
-	*known = add_way_of(trace, (struct dbt_way){ .transfer = TRANSFER_JUMP, .done = done });
-	const struct way_source *source = &profiler.tables.sources[*known];
-	if (source->step_count)
-		profiler.tables.ways[*known].taken =
-			profiler.tables.steps[source->first_step + source->step_count - 1].taken;
+	if (!*known)
+		*known = add_way_of(trace, done);
 	return *known;
 }
 
-uint32_t way_at(uint64_t pc, enum dbt_transfer transfer)
+uint32_t way_at(uint64_t pc)
 {
 	struct whereabouts where = routine_at(pc);
-	if (profiler.config->totals_only)
-		transfer = TRANSFER_JUMP;
-	uint64_t address = dbt_site(pc).address, detail = (uint64_t)where.routine->id << 32 | transfer;
-	uint32_t *known = map_put(&positions, &(struct position){ pc, detail }, NULL);
-	if (!*known)
-		*known = add_way(
-			(struct way){ where.routine->id, .transfer = transfer, .from_entry = where.at_entry },
-			(struct way_source){ .address = address, .symbol = address - (pc - where.start) });
-	return *known;
-}
-
-struct spot way_spot(uint32_t number, unsigned index)
-{
-	const struct way_source *source = &profiler.tables.sources[number];
-	uint64_t address = source->address +
-			   (source->trace ? dbt_trace_pc(source->trace, index) - source->trace->pc : 0);
-	return (struct spot){ routine_by_id(profiler.tables.ways[number].routine), address,
-			      address - source->symbol, false };
+	return way_at_spot((struct way){ where.routine->id, .forwards = where.routine->forwards },
+			   (struct spot){ dbt_site(pc).address, where.routine->id, pc - where.start });
 }

@@ -69,7 +69,7 @@ static void start_afresh(void)
 		cache.sieve[i] = cache_stub(MISS_EXIT);
 }
 
-static void *reserve(size_t size)
+void *dbt_reserve(size_t size)
 {
 	void *memory =
 		mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
@@ -84,8 +84,8 @@ struct error *cache_open(void)
 	if (!cache.base)
 		cache.base = range_reserve(CACHE_SIZE, FAR_END, PROT_READ | PROT_WRITE | PROT_EXEC);
 	cache.sieve = range_reserve(SIEVE_SLOTS * sizeof *cache.sieve, NEAR_END, PROT_READ | PROT_WRITE);
-	cache.exits = reserve(AREA_SIZE / STUB_SIZE * sizeof *cache.exits);
-	struct mark *marks = reserve((size_t)AREA_STUBS * AREA_SIZE);
+	cache.exits = dbt_reserve(AREA_SIZE / STUB_SIZE * sizeof *cache.exits);
+	struct mark *marks = dbt_reserve((size_t)AREA_STUBS * AREA_SIZE);
 	if (!cache.base || !cache.sieve || !cache.exits || !marks)
 		return error_hint(
 			error_errno(errno, "cannot map memory for the translated code"),
@@ -295,6 +295,11 @@ void cache_invalidate(uint64_t start, uint64_t end, bool keep_checked)
 		if (list)
 			invalidate_page(list, keep_checked);
 	}
+}
+
+void dbt_translate_anew(void)
+{
+	cache_invalidate(0, UINT64_MAX, false);
 }
 
 static size_t least_room(void)

@@ -84,6 +84,7 @@ enum dbt_transfer {
 struct dbt_way {
 	enum dbt_transfer transfer;
 	unsigned done;   /* How many of the trace's instructions have run, with the transfer itself. */
+	uint64_t target; /* Of a direct jump or call. */
 	bool indirect;   /* The destination is in the thread's `target`. */
 	bool taken;      /* Whether the last of those instructions jumped, if it is a conditional branch. */
 	uint8_t version; /* Of the trace that a direct jump or call leads to. 0, unless the tool changes it.
@@ -187,6 +188,10 @@ int dbt_channel(void);
 void dbt_lock(struct dbt_thread *thread);
 void dbt_unlock(struct dbt_thread *thread);
 
+/* Zeroed memory for the host, which costs nothing until it is touched. NULL on failure. Needs no lock before
+ * dbt_run. */
+void *dbt_reserve(size_t size);
+
 /* These two need no lock, and fail where the kernel would give EFAULT. */
 bool dbt_read(void *into, uint64_t address, size_t size);
 bool dbt_write(uint64_t address, const void *from, size_t size);
@@ -199,6 +204,8 @@ void dbt_jump(struct dbt_thread *thread, uint64_t pc);
 
 /* Returns once no other thread runs client code or a helper. They go on when the lock is released. */
 void dbt_stop_others(struct dbt_thread *thread);
+/* Has all code translated again when it next runs. Threads finish the trace that they are in. */
+void dbt_translate_anew(void);
 /* The first for NULL, and NULL after the last. */
 struct dbt_thread *dbt_next_thread(const struct dbt_thread *thread);
 #define DBT_EACH_THREAD(each) \

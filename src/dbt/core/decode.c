@@ -6,6 +6,8 @@ static const uint8_t request_code[] = { 0x48, 0xc1, 0xc7, 3,    0x48, 0xc1, 0xc7
 					0xc7, 61,   0x48, 0xc1, 0xc7, 51,   0x48, 0x87, 0xdb };
 enum {
 	EXCHANGE_SIZE = 3,
+	ARITHMETIC_FLAGS = 0x8d5,
+	FLAGS_LOOKAHEAD = 12,
 	SEGMENT_NUMBER_GS = 5
 };
 
@@ -186,4 +188,43 @@ enum exit_kind insn_service(const struct dbt_insn *insn)
 	default:
 		return EXIT_REQUEST;
 	}
+}
+
+/* A shift or a repetition by a count of 0 leaves the flags alone. */
+static uint32_t flags_set_by(const ZydisDecodedInstruction *decoded)
+{
+	const ZydisAccessedFlags *flags = decoded->cpu_flags;
+	ZydisInstructionCategory category = decoded->meta.category;
+	if (category == ZYDIS_CATEGORY_SHIFT || category == ZYDIS_CATEGORY_ROTATE ||
+	    category == ZYDIS_CATEGORY_STRINGOP)
+		return 0;
+	return flags->modified | flags->set_0 | flags->set_1 | flags->undefined;
+}
+
+/* It looks no further than the pages of the trace, with which the trace is dropped. */
+bool emit_flags_are_dead(const struct emitter *e, const struct dbt_way *way)
+{
+	if (way->indirect || way->transfer == TRANSFER_HOST ||
+	    (e->area != AREA_HOT && e->area != AREA_HOT_SIDE))
+		return false;
+	uint32_t live = ARITHMETIC_FLAGS;
+	uint64_t pc = way->target;
+	for (int i = 0; i < FLAGS_LOOKAHEAD &&
+			(PAGE_DOWN(pc) == PAGE_DOWN(e->insn->pc) || PAGE_DOWN(pc) == PAGE_DOWN(e->trace->pc));
+	     i++) {
+		struct dbt_insn insn;
+		uint8_t bytes[ZYDIS_MAX_INSTRUCTION_LENGTH];
+		size_t size = MIN(sizeof bytes, PAGE - pc % PAGE);
+		if (!dbt_read(bytes, pc, size) ||
+		    insn_decode(&insn, pc, (struct bytes){ bytes, size }, false) != DECODED)
+			return false;
+		enum flow flow = insn_flow(&insn);
+		bool jumps = flow == FLOW_JUMP && insn_is_direct(&insn);
+		if ((flow != FLOW_ON && !jumps) || (insn.decoded.cpu_flags->tested & live))
+			return false;
+		if (!(live &= ~flags_set_by(&insn.decoded)))
+			return true;
+		pc = jumps ? insn_target(&insn) : insn_end(&insn);
+	}
+	return false;
 }

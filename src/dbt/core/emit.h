@@ -106,6 +106,10 @@ enum {
 struct emitter emit_aside(struct emitter *e);
 void emit_aside_end(struct emitter *e, const struct emitter *main);
 
+/* In `way_out`: whether the code there sets the arithmetic flags before it uses them, so that they may be
+ * changed. Only hot traces look. */
+bool emit_flags_are_dead(const struct emitter *e, const struct dbt_way *way);
+
 /* Calls C code, which sees the client's registers, with `pc` at `e->insn`. Everything is preserved, borrowed
  * registers too. It costs about as much as a system call. To replace a function, emit one before its first
  * instruction and end it with dbt_jump. */

@@ -47,12 +47,10 @@ static void free_gone_threads(void)
 struct thread *thread_new(void)
 {
 	free_gone_threads();
-	uint8_t *memory = mmap(NULL, thread_memory(), PROT_READ | PROT_WRITE,
-			       MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_STACK, -1, 0);
-	if (memory == MAP_FAILED)
+	uint8_t *memory = dbt_reserve(thread_memory());
+	if (!memory)
 		return NULL;
 	mprotect(memory, PAGE, PROT_NONE);
-	madvise(memory, thread_memory(), MADV_NOHUGEPAGE);
 	struct thread *thread = (struct thread *)(memory + BELOW_THREAD);
 	thread->self = thread;
 	thread->client.vectors = (uint8_t *)thread - VECTOR_ROOM;

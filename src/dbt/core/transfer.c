@@ -65,9 +65,11 @@ static uint8_t tell_way(struct emitter *e, struct dbt_way way)
 
 static void emit_direct(struct emitter *e, bool taken)
 {
-	uint8_t version = tell_way(e, (struct dbt_way){ .transfer = TRANSFER_JUMP, .taken = taken });
+	uint64_t target = taken ? insn_target(e->insn) : insn_end(e->insn);
+	uint8_t version =
+		tell_way(e, (struct dbt_way){ .transfer = TRANSFER_JUMP, .target = target, .taken = taken });
 	emit_give_back(e, UINT16_MAX);
-	emit_link(e, ALWAYS, taken ? insn_target(e->insn) : insn_end(e->insn), version);
+	emit_link(e, ALWAYS, target, version);
 }
 
 static bool tests_flags_only(const struct dbt_insn *insn)
@@ -231,7 +233,9 @@ static void emit_call(struct emitter *e)
 		emit_fetch_target(e);
 	/* If the stack is full, the fault must come before the tool counts the call. */
 	emit_memory(e, OP_STORE, RSP, BASED(RSP, -8));
-	uint8_t version = tell_way(e, (struct dbt_way){ .transfer = TRANSFER_CALL, .indirect = !direct });
+	uint8_t version = tell_way(e, (struct dbt_way){ .transfer = TRANSFER_CALL,
+							.target = direct ? insn_target(e->insn) : 0,
+							.indirect = !direct });
 	if (direct)
 		emit_give_back(e, UINT16_MAX);
 	else
