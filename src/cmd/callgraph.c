@@ -34,6 +34,12 @@ static struct {
 	uint64_t collected[COUNT_KINDS];
 } run;
 
+/* NULL for no recording. */
+static const char *recording_pattern(void)
+{
+	return run.args->save || run.as_callgrind ? run.args->save : "sonde.data";
+}
+
 /* The program may have changed its folder. */
 static char *path_from_start(const char *name)
 {
@@ -153,7 +159,7 @@ static void report(const graph_tally_list *tallies, const char *trigger, struct 
 		costs_add(view.totals, (*tally)->totals, COUNT_KINDS);
 	costs_add(run.collected, view.totals, COUNT_KINDS);
 
-	const char *save = args->save || run.as_callgrind ? args->save : "sonde.data";
+	const char *save = recording_pattern();
 	if (save && (!end || end->reason != DBT_EXEC || deserves_tables(end)))
 		show_failure(write_recording(&view, save), end);
 	VEC_EACH(listing, &listings) {
@@ -187,8 +193,8 @@ static struct error *check_writable(const char *pattern)
 static struct error *open_outputs(const struct callgraph_args *args, int *channel)
 {
 	TRY(check_writable(args->profile));
-	if (args->save || !run.as_callgrind)
-		TRY(check_writable(args->save ? args->save : "sonde.data"));
+	if (recording_pattern())
+		TRY(check_writable(recording_pattern()));
 	if (!args->output)
 		return NULL;
 	*channel = strcmp(args->output, "-") == 0
@@ -207,6 +213,8 @@ static struct error *configure(const struct callgraph_args *args, struct callgra
 					    : args->collect_at_start == COLLECT_YES,
 		.instrument_at_start = args->instrument_at_start,
 		.separate_threads = args->separate_threads,
+		.by_instruction = args->by_instruction || recording_pattern(),
+		.with_paths = recording_pattern(),
 		.simulation = { args->caches || args->simulate || has_geometry, args->tlbs || args->simulate,
 				args->branches || args->simulate },
 		.report = report,

@@ -5,6 +5,7 @@
 #include "sym/dwarf_index.h"
 #include "sym/extents.h"
 #include "sym/go_names.h"
+#include "sym/line_cache.h"
 #include "sym/name.h"
 #include "sym/plt.h"
 
@@ -30,6 +31,9 @@ struct elf_names {
 	unsigned lookups;
 	char *function; /* The last answer. */
 
+	bool has_dwarf;
+	struct line_cache lines; /* Opened on first use. */
+
 	bool indexed, dwarf_tried;
 	struct symbol_index symbols;
 	struct extents extents;
@@ -54,6 +58,7 @@ struct elf_names *elf_names_new(const struct binary *binary, struct debuginfod *
 	if (!image_has_dwarf(binary->image))
 		names->companions[DEBUG_FILE] = debug_file_find(&search);
 	const struct image *dwarf = image_with_dwarf(names);
+	names->has_dwarf = dwarf;
 	if (dwarf)
 		names->companions[SHARED_DEBUG_FILE] = debug_file_find_shared(&search, dwarf);
 	if (!names->companions[DEBUG_FILE])
@@ -208,11 +213,28 @@ struct site_name elf_names_line(struct elf_names *names, struct file_off off)
 {
 	struct link_addr addr;
 	struct site_name name = { 0 };
-	if (!names->dwarf_tried && files_changed(names))
+	const char *build_id = image_build_id(names->binary->image);
+	if (!names->has_dwarf || !image_link_addr(names->binary->image, off, &addr))
 		return name;
-	if (open_dwarf(names) && image_link_addr(names->binary->image, off, &addr))
-		name = dwarf_index_line(names->dwarf, addr);
+	if (!names->lines.name && names->companions[DEBUG_FILE] && build_id)
+		line_cache_open(&names->lines, build_id);
+	if (line_cache_get(&names->lines, addr.value, &name) ||
+	    (!names->dwarf_tried && files_changed(names)) || !open_dwarf(names))
+		return name;
+	name = dwarf_index_line(names->dwarf, addr);
+	line_cache_put(&names->lines, addr.value, name);
 	return name;
+}
+
+bool elf_names_has_lines(const struct elf_names *names)
+{
+	return names->has_dwarf;
+}
+
+void elf_names_keep_lines(struct elf_names *names)
+{
+	if (names->lines.grew && !files_changed(names))
+		line_cache_store(&names->lines);
 }
 
 void elf_names_find(struct elf_names *names, struct file_off off, struct site_names *out)
@@ -267,6 +289,7 @@ void elf_names_drop(struct elf_names **names)
 	free_indexes(*names);
 	for (size_t i = 0; i < COMPANION_COUNT; i++)
 		image_drop(&(*names)->companions[i]);
+	line_cache_free(&(*names)->lines);
 	free((*names)->function);
 	free(TAKE(*names));
 }

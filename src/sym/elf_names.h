@@ -14,12 +14,14 @@ struct elf_names *elf_names_new(const struct binary *binary, struct debuginfod *
 void elf_names_drop(struct elf_names **names);
 /* `out` comes with one empty name. Its strings last until the next call. */
 void elf_names_find(struct elf_names *names, struct file_off off, struct site_names *out);
-/* See symbolizer_extent and the two after it. */
+/* See symbolizer_extent and those after it. */
 bool elf_names_extent(struct elf_names *names, struct file_off off, struct code_extent *out);
 char *elf_names_function(struct elf_names *names, struct file_off off);
 struct site_name elf_names_line(struct elf_names *names, struct file_off off);
 /* The DWARF entry of the function that covers the address. It lasts until elf_names_shrink. */
 bool elf_names_entry(struct elf_names *names, struct link_addr addr, Dwarf_Die *out);
+bool elf_names_has_lines(const struct elf_names *names);
+void elf_names_keep_lines(struct elf_names *names);
 /* An estimate, in bytes, of what elf_names_shrink would free. */
 size_t elf_names_memory(const struct elf_names *names);
 /* Frees the indexes, which are built again on demand. The debug files stay open, as the root under which

@@ -19,6 +19,7 @@ sources += files(
   'kernel_memory.c',
   'machine_code.c',
   'source_text.c',
+  'line_cache.c',
   'locate.c',
   'name.c',
   'perfmap.c',

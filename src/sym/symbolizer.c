@@ -183,6 +183,19 @@ struct site_name symbolizer_line(struct symbolizer *symbolizer, struct site site
 	return names ? elf_names_line(names, (struct file_off){ site.address }) : (struct site_name){ 0 };
 }
 
+bool symbolizer_has_lines(struct symbolizer *symbolizer, const struct module *module)
+{
+	struct elf_names *names = names_of(symbolizer, module);
+	return names && elf_names_has_lines(names);
+}
+
+void symbolizer_keep_lines(struct symbolizer *symbolizer)
+{
+	VEC_EACH(state, &symbolizer->modules)
+		if (state->elf)
+			elf_names_keep_lines(state->elf);
+}
+
 /* Never cached: the address may hold other code by the next chunk. */
 static void name_jit_site(struct symbolizer *symbolizer, const struct binary *binary, struct site site,
 			  struct site_names *out)

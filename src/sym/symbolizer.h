@@ -46,6 +46,9 @@ bool symbolizer_extent(struct symbolizer *symbolizer, struct site site, struct c
 char *symbolizer_function_name(struct symbolizer *symbolizer, struct site site);
 /* The innermost file, valid until the next call, and line; no function. */
 struct site_name symbolizer_line(struct symbolizer *symbolizer, struct site site);
+bool symbolizer_has_lines(struct symbolizer *symbolizer, const struct module *module);
+/* Keeps what symbolizer_line has found in separate debug files, for later runs. */
+void symbolizer_keep_lines(struct symbolizer *symbolizer);
 
 /* Starts to read the kernel's symbols in the background, which takes the kernel some 50 ms. Call it before
  * any naming, if kernel sites are to come. */

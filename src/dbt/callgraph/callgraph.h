@@ -11,7 +11,7 @@ struct routine {
 	const struct module *module;
 	uint64_t entry; /* As in `struct site`. */
 	uint32_t id;
-	bool named;
+	bool named, has_lines;
 	bool stub;     /* Of the procedure linkage table. */
 	bool forwards; /* Where it jumps to counts as called by its caller. */
 	bool toggles;  /* Collection changes while it is active. */
@@ -63,6 +63,8 @@ typedef VEC(struct graph_tally *) graph_tally_list;
 struct callgraph_config {
 	text_list toggles; /* Patterns of names. */
 	bool collect_at_start, instrument_at_start, separate_threads;
+	bool by_instruction; /* Otherwise code that has no lines is counted by routine. */
+	bool with_paths;
 	bool totals_only;
 	struct simulation simulation;
 	/* Called when the program asks for a dump, with a `trigger` that says why, and when the process ends,

@@ -89,7 +89,7 @@ struct edge_slot edge_add(struct counter *counter, uint32_t caller, uint32_t way
 		make_slots(table, 2 * (table->mask + 1));
 	slot = (struct edge_slot){ table->count++, context_for(counter, caller, routine) };
 	struct edge *edge = memset(edge_at(table, slot.edge, profiler.width), 0, edge_size());
-	*edge = (struct edge){ 0, caller, way, routine, slot.callee };
+	*edge = (struct edge){ 0, caller, way, routine, slot.callee, 0 };
 	add_slot(table, slot.edge);
 	return slot;
 }

@@ -93,7 +93,8 @@ void harvest_edges(struct counter *counter)
 		for (unsigned i = 0; i < profiler.width; i++)
 			selves[(size_t)edge->caller * profiler.width + i] -= edge->inclusive[i];
 	}
-	add_paths(counter, selves);
+	if (profiler.config->with_paths)
+		add_paths(counter, selves);
 }
 
 static void add_step(uint64_t *costs, const struct step *step, const uint64_t *counts)
@@ -120,7 +121,11 @@ static void add_trace(struct counter *counter, uint32_t longest, const uint64_t 
 	const struct tables *tables = &profiler.tables;
 	struct script script = profiler.simulates ? tables->scripts[longest] : (struct script){ 0 };
 	uint32_t step = script.first_step + script.step_count;
-	uint64_t runs = 0;
+	const struct routine *routine = routine_by_id(tables->ways[longest].routine);
+	uint64_t runs = 0, *whole = NULL;
+	if (!profiler.config->by_instruction && !routine->has_lines)
+		whole = map_put(&counter->tally->spots, &(struct spot){ routine->entry, routine->id, 0 },
+				NULL);
 	for (unsigned index = tables->ways[longest].length; index--;) {
 		uint64_t costs[COUNT_KINDS] = { runs += ends[index + 1] };
 		for (; step > script.first_step && tables->steps[step - 1].index == index; step--) {
@@ -130,7 +135,8 @@ static void add_trace(struct counter *counter, uint32_t longest, const uint64_t 
 			memset(counts, 0, STEP_COUNTS_SIZE);
 		}
 		struct spot spot = way_spot(longest, index);
-		costs_add(map_put(&counter->tally->spots, &spot, NULL), costs, profiler.width);
+		costs_add(whole ? whole : map_put(&counter->tally->spots, &spot, NULL), costs,
+			  profiler.width);
 	}
 }
 

@@ -7,7 +7,7 @@
 #include "dbt/core/emit.h"
 
 enum {
-	LOG_SIZE = 16 << 10,
+	LOG_SIZE = 32 << 10,
 	LOG_SLACK = 8 << 10, /* For the record that fills it, and one that the host adds. */
 	/* More than the translator's cache can hold. */
 	WAYS_MAX = 1 << 23,
@@ -92,6 +92,7 @@ struct context {
 struct edge {
 	uint64_t calls;
 	uint32_t caller, way, routine, callee;
+	uint32_t onward;      /* If the routine forwards: the edge that it last did so to. */
 	uint64_t inclusive[]; /* The totals at the returns, less those at the calls. */
 };
 
@@ -108,7 +109,13 @@ struct edge_table {
 
 struct activation {
 	uint32_t sp; /* At the entry. A tail call has its caller's. */
-	uint32_t context, routine, edge;
+	uint32_t routine;
+	union {
+		struct edge_slot slot;
+		struct {
+			uint32_t edge, context;
+		};
+	};
 };
 
 /* In the `edge` of the first activation on a stack: a thread's, a coroutine's or a signal handler's. */
@@ -248,12 +255,13 @@ static inline enum dbt_transfer record_transfer(const struct record *record)
 
 static inline struct edge *edge_at(const struct edge_table *table, uint32_t number, unsigned width)
 {
-	return (struct edge *)(table->edges + number * (sizeof(struct edge) + width * sizeof(uint64_t)));
+	return (struct edge *)(table->edges +
+			       (size_t)number * (sizeof(struct edge) + width * sizeof(uint64_t)));
 }
 
 static inline uint32_t edge_hash(uint32_t caller, uint32_t way, uint32_t routine)
 {
-	return caller * 9 + (uint32_t)(((uint64_t)routine << 32 | way) * 0x9e3779b97f4a7c15 >> 40);
+	return (way * 0x9e3779b1 >> 10) + routine + caller * 9;
 }
 
 /* An empty slot if there is no such edge. */
@@ -264,8 +272,13 @@ static inline struct edge_slot edge_find(const struct edge_table *table, uint32_
 		struct edge_slot slot = table->slots[at & table->mask];
 		const struct edge *edge = edge_at(table, slot.edge, width);
 		if (__builtin_expect(edge->caller == caller && edge->way == way && edge->routine == routine,
-				     true) ||
-		    !slot.edge)
+				     true)) {
+			/* Edge 0 has no routine. */
+			if (!slot.edge)
+				__builtin_unreachable();
+			return slot;
+		}
+		if (!slot.edge)
 			return slot;
 	}
 }

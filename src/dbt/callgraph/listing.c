@@ -44,8 +44,12 @@ static struct listing listing_of(const struct graph_tally *tally)
 listing_list listings_of(const graph_tally_list *tallies)
 {
 	listing_list listings = { 0 };
+	/* The views will ask for these, so the cache should have them. */
+	for (uint32_t id = 1; id < routine_count(); id++)
+		routine_source(routine_by_id(id));
 	VEC_EACH(tally, tallies)
 		VEC_PUSH(&listings, listing_of(*tally));
+	symbolizer_keep_lines(dbt_symbolizer());
 	return listings;
 }
 

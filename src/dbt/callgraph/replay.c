@@ -6,11 +6,15 @@
 
 #define INLINE static inline __attribute__((always_inline))
 
+enum {
+	RECORDS_MAX = (LOG_SIZE + LOG_SLACK) / sizeof(struct record)
+};
+
 /* The state of the loop, which the compiler can keep in registers. */
 struct progress {
 	struct counter *counter;
 	struct edge_table edges;
-	struct activation *top, *limit;
+	struct activation *top;
 	const struct record *last;
 	uint64_t instructions;
 	unsigned width;
@@ -22,7 +26,7 @@ INLINE void add_totals(const struct progress *p, uint32_t edge, int64_t sign)
 	uint64_t *restrict inclusive = edge_at(&p->edges, edge, p->width)->inclusive;
 	const uint64_t *restrict totals = p->counter->totals;
 	if (p->width == 1)
-		*inclusive += sign * p->instructions;
+		*inclusive += sign * (p->inlines ? p->last->executed : p->instructions);
 	else
 		for (unsigned i = 0; i < p->width; i++)
 			inclusive[i] += sign * totals[i];
@@ -33,36 +37,54 @@ INLINE bool is_collecting(const struct progress *p)
 	return p->inlines || context_collects(p->counter, p->top->context);
 }
 
-/* `caller` is the top, or the one below if the call takes the top's place. */
-INLINE bool try_call(struct progress *p, struct activation *caller, uint32_t way, uint32_t routine,
-		     uint32_t sp)
+INLINE void begin(struct progress *p, struct edge_slot slot)
 {
-	struct edge_slot slot = edge_find(&p->edges, caller->context, way, routine, p->width);
-	if (!slot.edge || caller == p->limit)
-		return false;
-	if (caller != p->top)
-		add_totals(p, p->top->edge, 1);
-	p->top = caller + 1;
-	*p->top = (struct activation){ sp, slot.callee, routine, slot.edge };
+	p->top->slot = slot;
 	edge_at(&p->edges, slot.edge, p->width)->calls += is_collecting(p);
 	add_totals(p, slot.edge, -1);
+}
+
+/* The stack has room for a call in every record. */
+INLINE bool try_call(struct progress *p, uint32_t routine, uint32_t sp)
+{
+	struct edge_slot slot = edge_find(&p->edges, p->top->context, record_way(p->last), routine, p->width);
+	if (!slot.edge)
+		return false;
+	p->top++;
+	p->top->sp = sp;
+	begin(p, slot);
+	p->top->routine = routine;
+	return true;
+}
+
+INLINE bool try_forward(struct progress *p, uint32_t routine)
+{
+	struct edge *stub = edge_at(&p->edges, p->top->edge, p->width);
+	if (edge_at(&p->edges, stub->onward, p->width)->routine != routine &&
+	    !(stub->onward = edge_find(&p->edges, stub->caller, stub->way, routine, p->width).edge))
+		return false;
+	add_totals(p, p->top->edge, 1);
+	p->top->routine = routine;
+	begin(p, (struct edge_slot){ stub->onward, edge_at(&p->edges, stub->onward, p->width)->callee });
 	return true;
 }
 
 INLINE bool try_return(struct progress *p, uint32_t routine)
 {
-	struct activation *top = p->top;
+	struct activation *top = p->top, *caller = top - 1;
 	if (top->sp != p->last->sp || (top->edge & EDGE_BASE))
 		return false;
-	struct activation *caller = top - 1;
-	while (__builtin_expect(caller->sp == top->sp, false) && !(caller->edge & EDGE_BASE))
-		caller--;
+	if (__builtin_expect(caller->sp == top->sp, false)) {
+		while (caller->sp == top->sp && !(caller->edge & EDGE_BASE))
+			caller--;
+		for (const struct activation *each = caller + 1; caller->routine == routine && each < top;
+		     each++)
+			add_totals(p, each->edge, 1);
+	}
 	if (caller->routine != routine)
 		return false;
-	do
-		add_totals(p, top->edge, 1);
-	while (__builtin_expect(--top > caller, false));
-	p->top = top;
+	add_totals(p, top->edge, 1);
+	p->top = caller;
 	return true;
 }
 
@@ -73,19 +95,19 @@ INLINE bool try_jump(struct progress *p, uint32_t routine)
 	const struct way *way = &profiler.tables.ways[record_way(p->last)];
 	if (!way->to_entry || top->sp != p->last->sp)
 		return false;
+	if (way->forwards)
+		return !(top->edge & EDGE_BASE) && try_forward(p, routine);
 	for (const struct activation *earlier = top; earlier->sp == top->sp; earlier--)
 		if (earlier->routine == routine || (earlier->edge & EDGE_BASE))
 			return false;
-	if (way->forwards)
-		return try_call(p, top - 1, edge_at(&p->edges, top->edge, p->width)->way, routine, top->sp);
-	return try_call(p, top, record_way(p->last), routine, top->sp);
+	return try_call(p, routine, top->sp);
 }
 
 INLINE bool try_arrive(struct progress *p, uint32_t routine)
 {
 	enum dbt_transfer transfer = record_transfer(p->last);
 	if (transfer == TRANSFER_CALL)
-		return try_call(p, p->top, record_way(p->last), routine, p->last->sp - sizeof(uint64_t));
+		return try_call(p, routine, p->last->sp - sizeof(uint64_t));
 	if (transfer == TRANSFER_RETURN)
 		return try_return(p, routine);
 	if (transfer == TRANSFER_HOST)
@@ -103,7 +125,6 @@ INLINE bool replay_usual(struct counter *counter, bool inlines, unsigned width)
 		.counter = counter,
 		.edges = counter->edges,
 		.top = VEC_LAST(&counter->stack),
-		.limit = counter->stack.items + counter->stack.capacity - 1,
 		.last = &counter->last,
 		.instructions = counter->totals[COUNT_INSTRUCTIONS],
 		.width = width,
@@ -113,8 +134,8 @@ INLINE bool replay_usual(struct counter *counter, bool inlines, unsigned width)
 		uint32_t way = record_way(at);
 		bool weight = is_collecting(&p);
 		counter->way_counts[way] += weight;
-		p.instructions =
-			inlines ? at->executed : p.instructions + (uint64_t)weight * ways[way].length;
+		if (!inlines)
+			p.instructions += (uint64_t)weight * ways[way].length;
 		p.last = at++;
 		if (width > 1) {
 			counter->totals[COUNT_INSTRUCTIONS] = p.instructions;
@@ -123,7 +144,7 @@ INLINE bool replay_usual(struct counter *counter, bool inlines, unsigned width)
 	}
 	counter->stack.count = p.top + 1 - counter->stack.items;
 	counter->last = *p.last;
-	counter->totals[COUNT_INSTRUCTIONS] = p.instructions;
+	counter->totals[COUNT_INSTRUCTIONS] = inlines ? counter->last.executed : p.instructions;
 	counter->replayed = at < end ? (const uint8_t *)at - counter->log : 0;
 	if (at >= end)
 		counter->cursor = -LOG_SIZE;
@@ -169,7 +190,10 @@ void counts_drop(struct counter *counter)
 void replay(struct counter *counter)
 {
 	make_step_room(counter);
-	while (!replay_some(counter)) {
+	for (;;) {
+		VEC_RESERVE(&counter->stack, counter->stack.count + RECORDS_MAX);
+		if (replay_some(counter))
+			return;
 		const struct record *next = (const struct record *)(counter->log + counter->replayed);
 		stack_arrive(counter, profiler.tables.ways[record_way(next)].routine);
 		/* The next try finds itself at a jump within the routine. */
@@ -181,7 +205,8 @@ void replay_helper(struct dbt_thread *thread, uint64_t unused)
 {
 	(void)unused;
 	struct counter *counter = counter_of(thread);
-	if (counter->step_room >= profiler.tables.step_count && replay_some(counter))
+	if (counter->step_room >= profiler.tables.step_count &&
+	    counter->stack.capacity - counter->stack.count >= RECORDS_MAX && replay_some(counter))
 		return;
 	dbt_lock(thread);
 	replay(counter);

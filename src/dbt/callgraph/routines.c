@@ -55,6 +55,8 @@ static struct routine *routine_named(struct site entry, const char *name)
 		.entry = entry.address,
 		.id = profiler.tables.routine_count++,
 		.named = true,
+		.has_lines =
+			!profiler.config->totals_only && symbolizer_has_lines(dbt_symbolizer(), entry.module),
 		.forwards = text_starts(name, "_dl_runtime_resolve"),
 		.toggles = is_toggle(name),
 	};

@@ -46,7 +46,7 @@ static void push(struct counter *counter, struct call call, bool counts)
 {
 	struct edge_slot slot = edge_add(counter, VEC_LAST(&counter->stack)->context, call.way, call.routine);
 	VEC_PUSH(&counter->stack,
-		 { call.sp, slot.callee, call.routine, slot.edge | (call.base ? EDGE_BASE : 0) });
+		 { call.sp, call.routine, { { slot.edge | (call.base ? EDGE_BASE : 0), slot.callee } } });
 	struct edge *edge = edge_of(counter, VEC_LAST(&counter->stack));
 	edge->calls += counts && context_collects(counter, edge->callee);
 	add_totals(counter, edge, -1);

@@ -182,6 +182,32 @@ static void emit_record(struct emitter *e, uint32_t way, enum dbt_transfer trans
 	EMIT(e, JUMP_IF_RCX_ZERO, helper - (e->at + 2));
 }
 
+static void emit_counts(struct emitter *e, uint32_t way, bool flags_dead)
+{
+	struct place count = IN_TOOL(struct counter, way_counts);
+	count.offset += (int32_t)(way * sizeof(uint64_t));
+	emit_add(e, count, 1, flags_dead);
+	emit_add(e, IN_TOOL(struct counter, executed), profiler.tables.ways[way].length, flags_dead);
+}
+
+/* Most indirect jumps are those of a switch. The target's distance from the routine's start, less the
+ * routine's size, is negative for one that stays, and its upper half shows that without the flags. */
+static void emit_indirect_jump(struct emitter *e, uint32_t way)
+{
+	emit_borrow(e, RAX);
+	emit_borrow(e, RCX);
+	emit_memory(e, OP_LOAD, RCX, IN_THREAD(target));
+	emit_memory(e, OP_LEA, RCX, BASED(RCX, (int32_t)-translated.start));
+	emit_memory(e, WIDE | OP_LEA, RCX, BASED(RCX, (int32_t)(translated.start - translated.end)));
+	EMIT(e, 0x48, 0x0f, 0xc9, 0x89, 0xc9); /* bswap rcx; mov ecx, ecx */
+	uint8_t *leaves = emit_short_jump(e, JUMP_IF_RCX_ZERO);
+	emit_counts(e, way, false);
+	uint8_t *stayed = emit_jump(e, ALWAYS, NULL);
+	emit_land_short(e, leaves);
+	emit_record(e, way, TRANSFER_JUMP);
+	emit_land(e, stayed);
+}
+
 void ways_emit(struct emitter *e, struct dbt_way *out)
 {
 	if (profiler.simulates)
@@ -192,19 +218,19 @@ void ways_emit(struct emitter *e, struct dbt_way *out)
 		profiler.tables.scripts[number].turns =
 			e->insn->decoded.meta.category == ZYDIS_CATEGORY_COND_BR &&
 			out->taken != e->insn->taken;
-	bool jumps = out->transfer == TRANSFER_JUMP;
-	bool stays = !out->indirect && translated.certain &&
-		     out->target - translated.start < translated.end - translated.start;
-	if (jumps && stays && profiler.inlines) {
-		struct place count = IN_TOOL(struct counter, way_counts);
-		count.offset += (int32_t)(number * sizeof(uint64_t));
-		bool flags_dead = emit_flags_are_dead(e, out);
-		emit_add(e, count, 1, flags_dead);
-		emit_add(e, IN_TOOL(struct counter, executed), way->length, flags_dead);
-		return;
-	}
-	way->to_entry = jumps && (out->indirect || (!stays && routine_at(out->target).at_entry));
-	emit_record(e, number, profiler.config->totals_only ? TRANSFER_JUMP : out->transfer);
+	if (out->transfer != TRANSFER_JUMP || profiler.config->totals_only)
+		return emit_record(e, number, profiler.config->totals_only ? TRANSFER_JUMP : out->transfer);
+	uint64_t size = translated.certain ? translated.end - translated.start : 0;
+	bool known_to_stay = out->target - translated.start < size;
+	struct whereabouts to =
+		out->indirect || known_to_stay ? (struct whereabouts){ 0 } : routine_at(out->target);
+	way->to_entry = out->indirect || to.at_entry;
+	if (profiler.inlines && !out->indirect && (known_to_stay || to.routine == translated.routine))
+		emit_counts(e, number, emit_flags_are_dead(e, out));
+	else if (profiler.inlines && out->indirect && !way->forwards && size && size <= INT32_MAX)
+		emit_indirect_jump(e, number);
+	else
+		emit_record(e, number, TRANSFER_JUMP);
 }
 
 unsigned way_record_size(uint32_t way)

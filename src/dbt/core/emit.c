@@ -7,17 +7,6 @@ enum {
 	PATCH_LINE = 32,
 };
 
-void emit_bytes(struct emitter *e, const void *bytes, size_t size)
-{
-	memcpy(e->at, bytes, size);
-	e->at += size;
-}
-
-void emit_u32(struct emitter *e, uint32_t value)
-{
-	emit_bytes(e, &value, sizeof value);
-}
-
 static void emit_operand(struct emitter *e, int reg, struct place place)
 {
 	bool based = place.base != NO_REG, small = place.offset == (int8_t)place.offset;

@@ -76,8 +76,17 @@ static inline unsigned emitter_index(const struct emitter *e)
 }
 
 #define EMIT(e, ...) emit_bytes(e, (const uint8_t[]){ __VA_ARGS__ }, sizeof((const uint8_t[]){ __VA_ARGS__ }))
-void emit_bytes(struct emitter *e, const void *bytes, size_t size);
-void emit_u32(struct emitter *e, uint32_t value);
+
+static inline void emit_bytes(struct emitter *e, const void *bytes, size_t size)
+{
+	e->at = mempcpy(e->at, bytes, size);
+}
+
+static inline void emit_u32(struct emitter *e, uint32_t value)
+{
+	emit_bytes(e, &value, sizeof value);
+}
+
 void emit_memory(struct emitter *e, unsigned opcode, int reg, struct place place);
 void emit_constant(struct emitter *e, enum reg reg, uint64_t value);
 
