@@ -17,6 +17,7 @@ import stacks
 import top
 import counting
 import tracing
+import translating
 from measure import Broken, Command, ebpf_megabytes, interleaved, median_ratio, peak_megabytes, run, seconds, spread
 from table import Row, Target
 from workloads import COMPUTING, SONDE, load_program, workload
@@ -123,6 +124,7 @@ BENCHMARKS: dict[str, Callable[[int], Iterator[Row]]] = {
     "memory-why-switches": partial(memory, "why", "switches"),
     **perf_data.BENCHMARKS,
     **tracing.BENCHMARKS,
+    **translating.BENCHMARKS,
     **calling.BENCHMARKS,
     **scripts.BENCHMARKS,
     **counting.BENCHMARKS,

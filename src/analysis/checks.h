@@ -8,7 +8,7 @@ typedef struct error *check_function(struct buffer *detail);
 
 /* checks_system.c */
 check_function check_kernel, check_privilege, check_namespace, check_btf, check_ebpf, check_ptrace,
-	check_tracefs;
+	check_tracefs, check_translator;
 /* checks_perf.c */
 check_function check_sampling, check_kernel_sampling, check_machine_sampling, check_counters,
 	check_locked_memory, check_uprobes, check_kprobes;

@@ -12,6 +12,7 @@
 #include <sys/utsname.h>
 
 #include "analysis/checks.h"
+#include "dbt/core/dbt.h"
 #include "os/launch.h"
 #include "os/proc.h"
 #include "source/ebpf/ebpf.h"
@@ -170,4 +171,9 @@ struct error *check_tracefs(struct buffer *detail)
 	if (err->code == EPERM || err->code == EACCES)
 		return hint_privilege(err, "CAP_SYS_ADMIN");
 	return error_hint(err, "use a kernel built with CONFIG_EVENT_TRACING");
+}
+
+struct error *check_translator(struct buffer *detail)
+{
+	return dbt_check(detail);
 }

@@ -31,7 +31,7 @@ static struct {
 	bool as_callgrind;
 	pid_t pid; /* Whose the rest is; a fork changes that. */
 	unsigned part;
-	uint64_t collected[COUNT_KINDS];
+	uint64_t collected[COST_KINDS];
 } run;
 
 /* NULL for no recording. */
@@ -156,8 +156,8 @@ static void report(const graph_tally_list *tallies, const char *trigger, struct 
 		.by_instruction = args->by_instruction,
 	};
 	VEC_EACH(tally, tallies)
-		costs_add(view.totals, (*tally)->totals, COUNT_KINDS);
-	costs_add(run.collected, view.totals, COUNT_KINDS);
+		costs_add(view.totals, (*tally)->totals, COST_KINDS);
+	costs_add(run.collected, view.totals, COST_KINDS);
 
 	const char *save = recording_pattern();
 	if (save && (!end || end->reason != DBT_EXEC || deserves_tables(end)))
@@ -219,11 +219,7 @@ static struct error *configure(const struct callgraph_args *args, struct callgra
 				args->branches || args->simulate },
 		.report = report,
 	};
-	TRY(geometry_parse(args->first_code ? args->first_code : FIRST_LEVEL_PRESET,
-			   &config->simulation.first_code));
-	TRY(geometry_parse(args->first_data ? args->first_data : FIRST_LEVEL_PRESET,
-			   &config->simulation.first_data));
-	return geometry_parse(args->last ? args->last : LAST_LEVEL_PRESET, &config->simulation.last);
+	return simulation_set_caches(&config->simulation, args->first_code, args->first_data, args->last);
 }
 
 static struct error *callgraph(struct invocation *call)

@@ -28,6 +28,7 @@ sources += files(
   'stack.c',
   'stat.c',
   'stat_run.c',
+  'stat_simulate.c',
   'table.c',
   'trace.c',
   'trace_perf.c',

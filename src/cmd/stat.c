@@ -19,6 +19,12 @@ static const char *const details[] = {
 	"L1-dcache-prefetches,L1-dcache-prefetch-misses",
 };
 
+/* With --simulate, all that -d would add is there already. */
+static const char simulated_events[] =
+	"instructions,branches,branch-misses,L1-icache-load-misses,L1-dcache-loads,L1-dcache-load-misses,"
+	"L1-dcache-stores,L1-dcache-store-misses,cache-references,cache-misses,LLC-loads,LLC-load-misses,"
+	"dTLB-loads,dTLB-load-misses,dTLB-store-misses,iTLB-load-misses";
+
 static struct error *check(const struct stat_args *args, bool has_command)
 {
 	const struct {
@@ -102,9 +108,11 @@ static void add_usual_events(struct stat_args *args, bool as_perf)
 
 static struct error *choose_counters(struct stat_args *args, bool as_perf, struct counters *counters)
 {
+	if (!args->events.count && args->simulate)
+		VEC_PUSH(&args->events, simulated_events);
 	if (!args->events.count && !args->null)
 		add_usual_events(args, as_perf);
-	for (size_t i = 0; i < args->detail && i < COUNT_OF(details); i++)
+	for (size_t i = 0; i < args->detail && i < COUNT_OF(details) && !args->simulate; i++)
 		VEC_PUSH(&args->events, details[i]);
 	TRY(counters_parse(&args->events, counters));
 	VEC_EACH(counter, &counters->each) {
@@ -164,13 +172,18 @@ static struct error *run(struct invocation *call)
 	const char *first = *call->operands ?: "";
 	if (as_perf && (strcmp(first, "record") == 0 || strcmp(first, "report") == 0))
 		return error_usage("perf stat %s is not supported", first);
+	if (args->simulate && stat_is_simulator())
+		return stat_become_simulator(call->operands);
 	TRY(choose_target(args, *call->operands));
 	TRY(watching_check(&args->watching, call->operands));
 	TRY(choose_counters(args, as_perf, &counters));
+	if (args->simulate)
+		TRY(stat_check_simulated(args, &counters));
 	SCOPED(view_drop)
 	struct stat_view view = {
 		.form = as_perf ? STAT_PERF_TEXT : STAT_TEXT,
 		.separator = args->separator,
+		.simulated = args->simulate,
 		.plain_numbers = args->no_big_num,
 		.subject = name_subject(args, call->operands, as_perf, &names),
 	};
@@ -198,6 +211,9 @@ static const struct option_desc options[] = {
 	FILTER_OPTION(struct stat_args),
 	{ 'd', "detailed", OPT_COUNT(struct stat_args, detail),
 	  .help = "Add the data caches; twice, the instruction cache and the TLBs; three times, prefetches" },
+	{ 0, "simulate", FLAG(simulate),
+	  .help = "Without hardware counters: count instructions exactly, and simulate caches, TLBs and "
+		  "branches" },
 	WATCHING_OPTIONS(struct stat_args),
 	{ 't', "tid", OPT_PIDS(struct stat_args, tids), .meta = "TID,...",
 	  .help = "Count these running threads" },

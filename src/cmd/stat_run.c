@@ -154,12 +154,16 @@ static struct error *run_once(struct run *run, struct counters *counters, struct
 	TRY(run_hook("--pre", args->pre));
 	if (args->sync)
 		sync();
-	TRY(watching_prepare(&run->watching, &args->watching, call->operands));
-	TRY(open_counting(run, counters, &cpus));
-	TRY(count_to_the_end(run, &call->wait_status));
-	SCOPED(tally_free) struct tally tally = { 0 };
-	counting_read(run->counting, false, &tally);
-	run->interrupted = run->watching.target->interrupted;
+	SCOPED(tally_free) struct tally tally = { .counters = counters };
+	if (args->simulate) {
+		TRY(stat_simulate(args, call, &tally, &run->interrupted));
+	} else {
+		TRY(watching_prepare(&run->watching, &args->watching, call->operands));
+		TRY(open_counting(run, counters, &cpus));
+		TRY(count_to_the_end(run, &call->wait_status));
+		counting_read(run->counting, false, &tally);
+		run->interrupted = run->watching.target->interrupted;
+	}
 	if (!run->interrupted || !total->walls.runs)
 		tally_merge(total, &tally);
 	return run_hook("--post", args->post);
@@ -183,7 +187,8 @@ static void explain_absences(const struct tally *tally, struct buffer *notes)
 		ran |= count->enabled > 0;
 	}
 	if (lacks_hardware && !has_hardware)
-		note_once(notes, "this machine has no hardware counters; virtual machines often have none");
+		note_once(notes, "this machine has no hardware counters; virtual machines often have none. "
+				 "sonde stat --simulate gives instructions, and the misses of a model");
 	if (starved)
 		note_once(notes, "some events never got a counter; count fewer at once, or for longer");
 	if (idle && !ran)
@@ -205,7 +210,12 @@ struct error *stat_run(const struct stat_args *args, struct counters *counters, 
 	if (failures && args->repeat > 1)
 		note_once(&view->notes, "the command failed in %lu of the %u runs", failures,
 			  total.walls.runs);
-	if (!call->alias)
+	if (args->simulate)
+		note_once(
+			&view->notes,
+			"simulated, in user space: instructions and accesses are exact, misses are those of "
+			"a simple model, and the time includes the simulation");
+	else if (!call->alias)
 		explain_absences(&total, &view->notes);
 	if (!args->interval_ms || args->summary)
 		stat_write(view, &total);

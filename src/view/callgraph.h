@@ -11,7 +11,7 @@ struct callgraph_view {
 	const char *trigger;
 	const struct dbt_end *end; /* NULL for a dump. */
 	unsigned part;             /* From 1; each dump ends one. */
-	uint64_t totals[COUNT_KINDS];
+	uint64_t totals[COST_KINDS];
 	size_t limit; /* Of the rows in each table of the text. */
 	bool by_instruction;
 	text_list files; /* That were written. */

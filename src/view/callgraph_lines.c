@@ -10,7 +10,7 @@ static int compare_lines(const void *first, const void *second)
 {
 	const struct line_total *a = *(const struct line_total *const *)first,
 				*b = *(const struct line_total *const *)second;
-	int order = COMPARE(b->costs[COUNT_INSTRUCTIONS], a->costs[COUNT_INSTRUCTIONS]);
+	int order = COMPARE(b->costs[COST_INSTRUCTIONS], a->costs[COST_INSTRUCTIONS]);
 	return order ? order : COMPARE(a, b);
 }
 

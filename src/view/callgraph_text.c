@@ -40,7 +40,7 @@ static void put_cost(struct page *page, uint64_t cost, uint64_t whole)
 
 static void put_instructions(struct page *page, const uint64_t *costs)
 {
-	put_cost(page, costs[COUNT_INSTRUCTIONS], page->view->totals[COUNT_INSTRUCTIONS]);
+	put_cost(page, costs[COST_INSTRUCTIONS], page->view->totals[COST_INSTRUCTIONS]);
 }
 
 static void put_calls(struct page *page, uint64_t calls)
@@ -85,7 +85,7 @@ static void put_lines(struct page *page)
 	for (size_t i = 0; i < MIN(lines.sorted.count, page->view->limit / 2); i++) {
 		const struct line_total *line = lines.sorted.items[i];
 		/* The rest are those of the C library's start, in a program that has no lines of its own. */
-		if (percent_of(line->costs[COUNT_INSTRUCTIONS], page->view->totals[COUNT_INSTRUCTIONS]) < 1)
+		if (percent_of(line->costs[COST_INSTRUCTIONS], page->view->totals[COST_INSTRUCTIONS]) < 1)
 			break;
 		if (!i)
 			put_heading(page, "Self", NULL, NULL, "Line");
@@ -101,8 +101,8 @@ static void put_call_sites(struct page *page)
 	size_t shown = 0;
 	VEC_EACH(each, &sites.sorted) {
 		const struct line_total *site = *each;
-		bool is_spine = site->calls <= 1 && percent_of(site->costs[COUNT_INSTRUCTIONS],
-							       page->view->totals[COUNT_INSTRUCTIONS]) > 90;
+		bool is_spine = site->calls <= 1 && percent_of(site->costs[COST_INSTRUCTIONS],
+							       page->view->totals[COST_INSTRUCTIONS]) > 90;
 		if (site->recursive || is_spine || shown == page->view->limit / 2)
 			continue;
 		if (!shown++)
@@ -139,7 +139,7 @@ static void put_misses(struct page *page, const routine_total_list *totals)
 static void put_headline(const struct page *page, const routine_total_list *totals)
 {
 	const struct callgraph_view *view = page->view;
-	uint64_t calls = 0, instructions = view->totals[COUNT_INSTRUCTIONS];
+	uint64_t calls = 0, instructions = view->totals[COST_INSTRUCTIONS];
 	VEC_EACH(total, totals)
 		calls += total->calls;
 	output_style(page->out, STYLE_BOLD);
@@ -166,7 +166,7 @@ void callgraph_put_text(const struct output *out, const struct callgraph_view *v
 {
 	SCOPED(vec_drop) routine_total_list totals = routine_totals(view->listings);
 	struct page page = { out, view, out->file,
-			     (int)strlen(figure_count(view->totals[COUNT_INSTRUCTIONS]).text) + 2, 0 };
+			     (int)strlen(figure_count(view->totals[COST_INSTRUCTIONS]).text) + 2, 0 };
 	put_headline(&page, &totals);
 	if (!view->limit)
 		return;

@@ -16,7 +16,7 @@ struct profile_writer {
 	FILE *out;
 	const struct callgraph_view *view;
 	struct name_numbers numbers;
-	enum count events[COUNT_KINDS];
+	enum cost_kind events[COST_KINDS];
 	size_t event_count;
 };
 
@@ -100,7 +100,7 @@ static bool shares_line(const struct profile_writer *w, const struct listing_row
 /* Readers add up the calls to a function to get its inclusive cost, so a recursive call is given none. */
 static void put_rows(struct profile_writer *w, const struct listing *listing)
 {
-	uint64_t costs[COUNT_KINDS] = { 0 };
+	uint64_t costs[COST_KINDS] = { 0 };
 	const char *home = NULL, *file = NULL;
 	VEC_EACH(row, &listing->rows) {
 		const struct routine *routine = routine_by_id(row->spot->routine);
@@ -168,7 +168,7 @@ static struct profile_writer writer_of(FILE *out, const struct callgraph_view *v
 {
 	struct map numbers = MAP_OF(const void *, uint32_t);
 	struct profile_writer w = { .out = out, .view = view, .numbers = { numbers, numbers, numbers } };
-	for (enum count count = 0; count < COUNT_KINDS; count++)
+	for (enum cost_kind count = 0; count < COST_KINDS; count++)
 		if (simulation_has(view->simulation, count))
 			w.events[w.event_count++] = count;
 	return w;
@@ -192,46 +192,46 @@ static const struct summary_line {
 	const char *title;
 	uint32_t parts[2], out_of[2];
 } summary_lines[] = {
-#define READ_WRITE(read)                               \
-	{                                              \
-		COUNT_BIT(read), COUNT_BIT((read) + 1) \
+#define READ_WRITE(read)                             \
+	{                                            \
+		COST_BIT(read), COST_BIT((read) + 1) \
 	}
-#define ALL_ACCESS(fetch)                                                         \
-	{                                                                         \
-		COUNT_BIT(fetch) | COUNT_BIT((fetch) + 1), COUNT_BIT((fetch) + 2) \
+#define ALL_ACCESS(fetch)                                                      \
+	{                                                                      \
+		COST_BIT(fetch) | COST_BIT((fetch) + 1), COST_BIT((fetch) + 2) \
 	}
-#define BRANCHING(conditional)                                       \
-	{                                                            \
-		COUNT_BIT(conditional), COUNT_BIT((conditional) + 2) \
+#define BRANCHING(conditional)                                     \
+	{                                                          \
+		COST_BIT(conditional), COST_BIT((conditional) + 2) \
 	}
-	{ NULL, { COUNT_BIT(COUNT_INSTRUCTIONS) }, { 0 } },
-	{ "I   refs:", { COUNT_BIT(COUNT_INSTRUCTIONS) }, { 0 } },
-	{ "I1  misses:", { COUNT_BIT(COUNT_FETCH_MISSES) }, { 0 } },
-	{ "LLi misses:", { COUNT_BIT(COUNT_LAST_FETCH_MISSES) }, { 0 } },
-	{ "I1  miss rate:", { COUNT_BIT(COUNT_FETCH_MISSES) }, { COUNT_BIT(COUNT_INSTRUCTIONS) } },
-	{ "LLi miss rate:", { COUNT_BIT(COUNT_LAST_FETCH_MISSES) }, { COUNT_BIT(COUNT_INSTRUCTIONS) } },
-	{ NULL, READ_WRITE(COUNT_READS), { 0 } },
-	{ "D   refs:", READ_WRITE(COUNT_READS), { 0 } },
-	{ "D1  misses:", READ_WRITE(COUNT_READ_MISSES), { 0 } },
-	{ "LLd misses:", READ_WRITE(COUNT_LAST_READ_MISSES), { 0 } },
-	{ "D1  miss rate:", READ_WRITE(COUNT_READ_MISSES), READ_WRITE(COUNT_READS) },
-	{ "LLd miss rate:", READ_WRITE(COUNT_LAST_READ_MISSES), READ_WRITE(COUNT_READS) },
-	{ NULL, ALL_ACCESS(COUNT_FETCH_MISSES), { 0 } },
-	{ "LL refs:", ALL_ACCESS(COUNT_FETCH_MISSES), { 0 } },
-	{ "LL misses:", ALL_ACCESS(COUNT_LAST_FETCH_MISSES), { 0 } },
-	{ "LL miss rate:", ALL_ACCESS(COUNT_LAST_FETCH_MISSES), ALL_ACCESS(COUNT_INSTRUCTIONS) },
-	{ NULL, READ_WRITE(COUNT_READ_TLB_MISSES), { 0 } },
-	{ "ITLB misses:", { COUNT_BIT(COUNT_FETCH_TLB_MISSES) }, { 0 } },
-	{ "DTLB misses:", READ_WRITE(COUNT_READ_TLB_MISSES), { 0 } },
-	{ NULL, BRANCHING(COUNT_BRANCHES), { 0 } },
-	{ "Branches:", BRANCHING(COUNT_BRANCHES), { 0 } },
-	{ "Mispredicts:", BRANCHING(COUNT_BRANCH_MISSES), { 0 } },
-	{ "Mispred rate:", BRANCHING(COUNT_BRANCH_MISSES), BRANCHING(COUNT_BRANCHES) },
+	{ NULL, { COST_BIT(COST_INSTRUCTIONS) }, { 0 } },
+	{ "I   refs:", { COST_BIT(COST_INSTRUCTIONS) }, { 0 } },
+	{ "I1  misses:", { COST_BIT(COST_FETCH_MISSES) }, { 0 } },
+	{ "LLi misses:", { COST_BIT(COST_LAST_FETCH_MISSES) }, { 0 } },
+	{ "I1  miss rate:", { COST_BIT(COST_FETCH_MISSES) }, { COST_BIT(COST_INSTRUCTIONS) } },
+	{ "LLi miss rate:", { COST_BIT(COST_LAST_FETCH_MISSES) }, { COST_BIT(COST_INSTRUCTIONS) } },
+	{ NULL, READ_WRITE(COST_READS), { 0 } },
+	{ "D   refs:", READ_WRITE(COST_READS), { 0 } },
+	{ "D1  misses:", READ_WRITE(COST_READ_MISSES), { 0 } },
+	{ "LLd misses:", READ_WRITE(COST_LAST_READ_MISSES), { 0 } },
+	{ "D1  miss rate:", READ_WRITE(COST_READ_MISSES), READ_WRITE(COST_READS) },
+	{ "LLd miss rate:", READ_WRITE(COST_LAST_READ_MISSES), READ_WRITE(COST_READS) },
+	{ NULL, ALL_ACCESS(COST_FETCH_MISSES), { 0 } },
+	{ "LL refs:", ALL_ACCESS(COST_FETCH_MISSES), { 0 } },
+	{ "LL misses:", ALL_ACCESS(COST_LAST_FETCH_MISSES), { 0 } },
+	{ "LL miss rate:", ALL_ACCESS(COST_LAST_FETCH_MISSES), ALL_ACCESS(COST_INSTRUCTIONS) },
+	{ NULL, READ_WRITE(COST_READ_TLB_MISSES), { 0 } },
+	{ "ITLB misses:", { COST_BIT(COST_FETCH_TLB_MISSES) }, { 0 } },
+	{ "DTLB misses:", READ_WRITE(COST_READ_TLB_MISSES), { 0 } },
+	{ NULL, BRANCHING(COST_BRANCHES), { 0 } },
+	{ "Branches:", BRANCHING(COST_BRANCHES), { 0 } },
+	{ "Mispredicts:", BRANCHING(COST_BRANCH_MISSES), { 0 } },
+	{ "Mispred rate:", BRANCHING(COST_BRANCH_MISSES), BRANCHING(COST_BRANCHES) },
 };
 
 static void put_figure(FILE *out, const uint64_t *totals, uint32_t counts, uint32_t out_of)
 {
-	int width = (int)strlen(figure_count(totals[COUNT_INSTRUCTIONS]).text);
+	int width = (int)strlen(figure_count(totals[COST_INSTRUCTIONS]).text);
 	if (out_of)
 		fprintf(out, "%*.2f%%", width,
 			percent_of(counts_sum(totals, counts), counts_sum(totals, out_of)));
@@ -245,7 +245,7 @@ static void put_summary_line(FILE *out, const struct summary_line *line, const u
 	put_figure(out, totals, line->parts[0] | line->parts[1], line->out_of[0] | line->out_of[1]);
 	if (!line->parts[1])
 		return;
-	bool branching = line->parts[0] & (COUNT_BIT(COUNT_BRANCHES) | COUNT_BIT(COUNT_BRANCH_MISSES));
+	bool branching = line->parts[0] & (COST_BIT(COST_BRANCHES) | COST_BIT(COST_BRANCH_MISSES));
 	fputs(line->out_of[0] ? " (" : "  (", out);
 	put_figure(out, totals, line->parts[0], line->out_of[0]);
 	fputs(line->out_of[0] ? "   + " : branching ? " cond + " : " rd + ", out);

@@ -70,6 +70,8 @@ void stat_write_json(struct stat_view *view, const struct tally *tally, const st
 	json_string(&json, "type", tally->time ? "interval" : "total");
 	json_string(&json, "subject", subjects[view->subject]);
 	json_string(&json, "target", view->names);
+	if (view->simulated)
+		json_bool(&json, "simulated", true);
 	if (tally->time)
 		json_number(&json, "time_seconds", seconds_of(tally->time));
 	json_number(&json, "wall_seconds", seconds_of(tally->wall));

@@ -112,6 +112,8 @@ static void put_title(const struct stat_view *view, const struct tally *tally)
 	output_style(&view->out, STYLE_PLAIN);
 	fprintf(out, "%s %s", view->subject == SUBJECT_COMMAND ? " ran" : ", for",
 		figure_duration(tally->wall).text);
+	if (view->simulated)
+		fputs(" under the translator; these counts are simulated", out);
 	if (tally->has_usage)
 		fprintf(out, ": %s user, %s kernel", figure_duration(tally->user).text,
 			figure_duration(tally->system).text);

@@ -52,6 +52,7 @@ ABILITIES: dict[str, tuple[str, Callable[[], bool]]] = {
     "user-sampling": ("perf_event_paranoid at most 2", anyone_may_sample),
     "counters": ("hardware counters", lambda: any(Path("/sys/devices").glob("cpu*/events/cpu-cycles"))),
     "cores": ("a core_pattern that writes core files where the program runs", cores_land_here),
+    "avx512": ("a processor with AVX-512", lambda: " avx512bw" in Path("/proc/cpuinfo").read_text()),
     "two-cpus": ("two CPUs", lambda: len(os.sched_getaffinity(0)) >= 2),
     "guest": ("the guest: make test-guest", lambda: "SONDE_TEST_GUEST" in os.environ),
 }

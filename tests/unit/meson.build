@@ -2,6 +2,7 @@
 unit_tests = [
   'base',
   'command',
+  'translator',
   'disassemble',
   'counter',
   'lang',

@@ -50,8 +50,8 @@ struct path_cost {
 struct graph_tally {
 	unsigned thread; /* Its number, or 0 for all. */
 	pid_t tid;
-	unsigned width; /* How many of `enum count` each cost has: 1 or all. */
-	uint64_t totals[COUNT_KINDS];
+	unsigned width; /* How many of `enum cost_kind` each cost has: 1 or all. */
+	uint64_t totals[COST_KINDS];
 	struct map spots; /* To their costs. */
 	struct map arcs;  /* To struct arc_cost. */
 	struct map paths; /* To struct path_cost. */

@@ -55,7 +55,7 @@ static void add_paths(struct counter *counter, const uint64_t *selves)
 	for (size_t i = count; --i;)
 		below[contexts[i].caller] += below[i] += selves[i * profiler.width];
 	uint64_t least = count + tally->paths.count > PATHS_KEPT_WHOLE
-				 ? tally->totals[COUNT_INSTRUCTIONS] / PATH_SHARE
+				 ? tally->totals[COST_INSTRUCTIONS] / PATH_SHARE
 				 : 0;
 
 	/* For each context, the path under which its callees go. */
@@ -86,7 +86,7 @@ void harvest_edges(struct counter *counter)
 	uint64_t *selves = xcalloc(counter->contexts.count * profiler.width, sizeof *selves);
 	for (uint32_t number = 1; number < counter->edges.count; number++) {
 		const struct edge *edge = edge_at(&counter->edges, number, profiler.width);
-		if (!edge->calls && !edge->inclusive[COUNT_INSTRUCTIONS])
+		if (!edge->calls && !edge->inclusive[COST_INSTRUCTIONS])
 			continue;
 		add_arc(counter, edge);
 		costs_add(&selves[(size_t)edge->callee * profiler.width], edge->inclusive, profiler.width);
@@ -99,9 +99,9 @@ void harvest_edges(struct counter *counter)
 
 static void add_step(uint64_t *costs, const struct step *step, const uint64_t *counts)
 {
-	uint64_t runs = costs[COUNT_INSTRUCTIONS];
+	uint64_t runs = costs[COST_INSTRUCTIONS];
 	if (step->kind == STEP_BRANCH || step->kind == STEP_INDIRECT) {
-		enum count made = step->kind == STEP_BRANCH ? COUNT_BRANCHES : COUNT_INDIRECTS;
+		enum cost_kind made = step->kind == STEP_BRANCH ? COST_BRANCHES : COST_INDIRECTS;
 		costs[made] += runs;
 		costs[made + 1] += counts[STEP_MISSES];
 		return;
@@ -109,10 +109,10 @@ static void add_step(uint64_t *costs, const struct step *step, const uint64_t *c
 	bool repeated = step->kind == STEP_REPEATED;
 	enum access access = step->access;
 	if (access != ACCESS_FETCH)
-		costs[COUNT_INSTRUCTIONS + access] += repeated ? counts[STEP_REPETITIONS] : runs;
-	costs[COUNT_FETCH_MISSES + access] += counts[STEP_MISSES];
-	costs[COUNT_LAST_FETCH_MISSES + access] += counts[STEP_LAST_MISSES];
-	costs[COUNT_FETCH_TLB_MISSES + access] += counts[STEP_TLB_MISSES];
+		costs[COST_INSTRUCTIONS + access] += repeated ? counts[STEP_REPETITIONS] : runs;
+	costs[COST_FETCH_MISSES + access] += counts[STEP_MISSES];
+	costs[COST_LAST_FETCH_MISSES + access] += counts[STEP_LAST_MISSES];
+	costs[COST_FETCH_TLB_MISSES + access] += counts[STEP_TLB_MISSES];
 }
 
 /* `ends` tells for each length how often the trace was left after that many instructions. */
@@ -127,7 +127,7 @@ static void add_trace(struct counter *counter, uint32_t longest, const uint64_t 
 		whole = map_put(&counter->tally->spots, &(struct spot){ routine->entry, routine->id, 0 },
 				NULL);
 	for (unsigned index = tables->ways[longest].length; index--;) {
-		uint64_t costs[COUNT_KINDS] = { runs += ends[index + 1] };
+		uint64_t costs[COST_KINDS] = { runs += ends[index + 1] };
 		for (; step > script.first_step && tables->steps[step - 1].index == index; step--) {
 			uint64_t *counts = counter->step_counts + (size_t)(step - 1) * STEP_COUNTS;
 			add_step(costs, &tables->steps[step - 1], counts);

@@ -144,8 +144,8 @@ struct counter {
 	size_t replayed;
 
 	struct dbt_thread *thread;
-	uint64_t totals[COUNT_KINDS];
-	uint64_t harvested[COUNT_KINDS]; /* The part of them that is in the tally. */
+	uint64_t totals[COST_KINDS];
+	uint64_t harvested[COST_KINDS]; /* The part of them that is in the tally. */
 	struct record last;
 	uint32_t last_way;          /* Its way, during a flush. */
 	enum stack_switch switched; /* Since that record. */

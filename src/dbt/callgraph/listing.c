@@ -83,7 +83,7 @@ void listing_skip_stubs(struct listing *listing)
 static int compare_totals(const void *first, const void *second)
 {
 	const struct routine_total *a = first, *b = second;
-	int order = COMPARE(b->self[COUNT_INSTRUCTIONS], a->self[COUNT_INSTRUCTIONS]);
+	int order = COMPARE(b->self[COST_INSTRUCTIONS], a->self[COST_INSTRUCTIONS]);
 	return order ? order : COMPARE(a->routine->id, b->routine->id);
 }
 

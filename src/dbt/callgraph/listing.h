@@ -27,8 +27,8 @@ typedef VEC(struct listing) listing_list;
 struct routine_total {
 	const struct routine *routine;
 	uint64_t calls;
-	uint64_t self[COUNT_KINDS];
-	uint64_t inclusive[COUNT_KINDS]; /* Recursion counts once. */
+	uint64_t self[COST_KINDS];
+	uint64_t inclusive[COST_KINDS]; /* Recursion counts once. */
 };
 
 typedef VEC(struct routine_total) routine_total_list;

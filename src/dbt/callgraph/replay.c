@@ -126,7 +126,7 @@ INLINE bool replay_usual(struct counter *counter, bool inlines, unsigned width)
 		.edges = counter->edges,
 		.top = VEC_LAST(&counter->stack),
 		.last = &counter->last,
-		.instructions = counter->totals[COUNT_INSTRUCTIONS],
+		.instructions = counter->totals[COST_INSTRUCTIONS],
 		.width = width,
 		.inlines = inlines,
 	};
@@ -138,13 +138,13 @@ INLINE bool replay_usual(struct counter *counter, bool inlines, unsigned width)
 			p.instructions += (uint64_t)weight * ways[way].length;
 		p.last = at++;
 		if (width > 1) {
-			counter->totals[COUNT_INSTRUCTIONS] = p.instructions;
+			counter->totals[COST_INSTRUCTIONS] = p.instructions;
 			at = (const struct record *)simulate(counter, way, (const uint64_t *)at, weight);
 		}
 	}
 	counter->stack.count = p.top + 1 - counter->stack.items;
 	counter->last = *p.last;
-	counter->totals[COUNT_INSTRUCTIONS] = inlines ? counter->last.executed : p.instructions;
+	counter->totals[COST_INSTRUCTIONS] = inlines ? counter->last.executed : p.instructions;
 	counter->replayed = at < end ? (const uint8_t *)at - counter->log : 0;
 	if (at >= end)
 		counter->cursor = -LOG_SIZE;
@@ -160,7 +160,7 @@ static bool replay_some(struct counter *counter)
 {
 	if (profiler.inlines)
 		return replay_inlined(counter);
-	return profiler.simulates ? replay_usual(counter, false, COUNT_KINDS)
+	return profiler.simulates ? replay_usual(counter, false, COST_KINDS)
 				  : replay_usual(counter, false, 1);
 }
 

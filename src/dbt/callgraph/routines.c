@@ -72,6 +72,8 @@ static const struct routine *routine_of_symbol(struct site site, const struct co
 	if (*known)
 		return *known;
 	SCOPED(memory_drop) char *name = symbolizer_function_name(dbt_symbolizer(), site);
+	if (!name && extent->is_stub)
+		name = xstrdup("[lazy binding]@plt");
 	bool named = name != NULL;
 	if (!named)
 		name = xasprintf("%s+0x%" PRIx64, text_basename(site.module->path), extent->start);

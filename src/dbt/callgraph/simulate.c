@@ -7,7 +7,7 @@ struct charge {
 	bool weight;
 };
 
-static void count(struct charge c, enum step_count what, enum count total, uint64_t amount)
+static void count(struct charge c, enum step_count what, enum cost_kind total, uint64_t amount)
 {
 	if (!c.weight)
 		return;
@@ -18,7 +18,7 @@ static void count(struct charge c, enum step_count what, enum count total, uint6
 static void access_tlb(struct charge c, enum access access, uint64_t address, unsigned size)
 {
 	if (cache_model_misses(&c.counter->simulator.tlb[access != ACCESS_FETCH], address, size))
-		count(c, STEP_TLB_MISSES, COUNT_FETCH_TLB_MISSES + access, 1);
+		count(c, STEP_TLB_MISSES, COST_FETCH_TLB_MISSES + access, 1);
 }
 
 static inline void access_caches(struct charge c, enum access access, uint64_t address, unsigned size)
@@ -26,9 +26,9 @@ static inline void access_caches(struct charge c, enum access access, uint64_t a
 	const struct simulator *simulator = &c.counter->simulator;
 	if (!cache_model_misses(&simulator->first[access != ACCESS_FETCH], address, size))
 		return;
-	count(c, STEP_MISSES, COUNT_FETCH_MISSES + access, 1);
+	count(c, STEP_MISSES, COST_FETCH_MISSES + access, 1);
 	if (cache_model_misses(&simulator->last, address, size))
-		count(c, STEP_LAST_MISSES, COUNT_LAST_FETCH_MISSES + access, 1);
+		count(c, STEP_LAST_MISSES, COST_LAST_FETCH_MISSES + access, 1);
 }
 
 static void access_all(struct charge c, enum access access, uint64_t address, unsigned size)
@@ -43,7 +43,7 @@ static void access_all(struct charge c, enum access access, uint64_t address, un
 static void repeat(struct charge c, enum access access, uint64_t start, uint64_t times)
 {
 	uint64_t line = MIN(profiler.config->simulation.first_data.line, TLB_PAGE);
-	count(c, STEP_REPETITIONS, COUNT_INSTRUCTIONS + access, times);
+	count(c, STEP_REPETITIONS, COST_INSTRUCTIONS + access, times);
 	for (uint64_t at = start, end = at + times * c.step->size; at < end; at = (at | (line - 1)) + 1)
 		access_all(c, access, at, 1);
 }
@@ -56,7 +56,7 @@ __attribute__((noinline)) static void take_rare_step(struct charge c, const uint
 	else if (step->kind == STEP_THREAD_LOCAL)
 		access_all(c, step->access, c.counter->thread->fs + *words, step->size);
 	else if (target_is_missed(&c.counter->simulator, step->address, *words))
-		count(c, STEP_MISSES, COUNT_INDIRECT_MISSES, 1);
+		count(c, STEP_MISSES, COST_INDIRECT_MISSES, 1);
 }
 
 static inline __attribute__((always_inline)) const uint64_t *
@@ -65,10 +65,10 @@ take_steps(struct counter *counter, uint32_t way, const uint64_t *words, bool we
 	const struct script *script = &profiler.tables.scripts[way];
 	struct simulator *simulator = &counter->simulator;
 	if (weight) {
-		counter->totals[COUNT_READS] += script->reads;
-		counter->totals[COUNT_WRITES] += script->writes;
-		counter->totals[COUNT_BRANCHES] += script->branches;
-		counter->totals[COUNT_INDIRECTS] += script->indirect;
+		counter->totals[COST_READS] += script->reads;
+		counter->totals[COST_WRITES] += script->writes;
+		counter->totals[COST_BRANCHES] += script->branches;
+		counter->totals[COST_INDIRECTS] += script->indirect;
 	}
 	const struct step *step = profiler.tables.steps + script->first_step,
 			  *end = step + script->step_count;
@@ -84,7 +84,7 @@ take_steps(struct counter *counter, uint32_t way, const uint64_t *words, bool we
 		} else if (step->kind == STEP_BRANCH) {
 			bool taken = step->taken != (step + 1 == end && script->turns);
 			if (branch_is_missed(simulator, step->address, taken))
-				count(c, STEP_MISSES, COUNT_BRANCH_MISSES, 1);
+				count(c, STEP_MISSES, COST_BRANCH_MISSES, 1);
 		} else {
 			take_rare_step(c, words);
 		}

@@ -12,7 +12,7 @@ static bool is_power_of_two(uint64_t number)
 	return number && !(number & (number - 1));
 }
 
-struct error *geometry_parse(const char *text, struct geometry *out)
+static struct error *geometry_parse(const char *text, struct geometry *out)
 {
 	unsigned long numbers[3];
 	const char *at = text;
@@ -34,6 +34,14 @@ struct error *geometry_parse(const char *text, struct geometry *out)
 		return error_usage("the number of sets in '%s', SIZE / WAYS / LINE, must be a power of two",
 				   text);
 	return NULL;
+}
+
+struct error *simulation_set_caches(struct simulation *simulation, const char *first_code,
+				    const char *first_data, const char *last)
+{
+	TRY(geometry_parse(first_code ?: FIRST_LEVEL_PRESET, &simulation->first_code));
+	TRY(geometry_parse(first_data ?: FIRST_LEVEL_PRESET, &simulation->first_data));
+	return geometry_parse(last ?: LAST_LEVEL_PRESET, &simulation->last);
 }
 
 static struct cache_model cache_model_new(struct geometry geometry)
@@ -70,26 +78,26 @@ void simulator_free(struct simulator *simulator)
 	*simulator = (struct simulator){ 0 };
 }
 
-bool simulation_has(const struct simulation *simulation, enum count count)
+bool simulation_has(const struct simulation *simulation, enum cost_kind count)
 {
-	if (count >= COUNT_FETCH_TLB_MISSES)
+	if (count >= COST_FETCH_TLB_MISSES)
 		return simulation->tlbs;
-	if (count >= COUNT_BRANCHES)
+	if (count >= COST_BRANCHES)
 		return simulation->branches;
-	if (count >= COUNT_FETCH_MISSES)
+	if (count >= COST_FETCH_MISSES)
 		return simulation->caches;
-	return count == COUNT_INSTRUCTIONS || simulation->caches || simulation->tlbs;
+	return count == COST_INSTRUCTIONS || simulation->caches || simulation->tlbs;
 }
 
-const char *count_name(enum count count)
+const char *count_name(enum cost_kind count)
 {
-	static const char *const names[COUNT_KINDS] = { "Ir",   "Dr",   "Dw",   "I1mr", "D1mr", "D1mw",
-							"ILmr", "DLmr", "DLmw", "Bc",   "Bcm",  "Bi",
-							"Bim",  "ITmr", "DTmr", "DTmw" };
+	static const char *const names[COST_KINDS] = { "Ir",   "Dr",   "Dw",   "I1mr", "D1mr", "D1mw",
+						       "ILmr", "DLmr", "DLmw", "Bc",   "Bcm",  "Bi",
+						       "Bim",  "ITmr", "DTmr", "DTmw" };
 	return names[count];
 }
 
-#define ONE(count) COUNT_BIT(COUNT_##count)
+#define ONE(count) COST_BIT(COST_##count)
 #define BRANCHES (ONE(BRANCHES) | ONE(INDIRECTS))
 #define LAST_LEVEL (ONE(FETCH_MISSES) | ONE(READ_MISSES) | ONE(WRITE_MISSES))
 

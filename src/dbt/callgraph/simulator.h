@@ -7,27 +7,27 @@
 #include "base/error.h"
 
 /* In callgrind's order. */
-enum count {
-	COUNT_INSTRUCTIONS,
-	COUNT_READS,
-	COUNT_WRITES,
-	COUNT_FETCH_MISSES,
-	COUNT_READ_MISSES,
-	COUNT_WRITE_MISSES,
-	COUNT_LAST_FETCH_MISSES,
-	COUNT_LAST_READ_MISSES,
-	COUNT_LAST_WRITE_MISSES,
-	COUNT_BRANCHES,
-	COUNT_BRANCH_MISSES,
-	COUNT_INDIRECTS,
-	COUNT_INDIRECT_MISSES,
-	COUNT_FETCH_TLB_MISSES,
-	COUNT_READ_TLB_MISSES,
-	COUNT_WRITE_TLB_MISSES,
-	COUNT_KINDS
+enum cost_kind {
+	COST_INSTRUCTIONS,
+	COST_READS,
+	COST_WRITES,
+	COST_FETCH_MISSES,
+	COST_READ_MISSES,
+	COST_WRITE_MISSES,
+	COST_LAST_FETCH_MISSES,
+	COST_LAST_READ_MISSES,
+	COST_LAST_WRITE_MISSES,
+	COST_BRANCHES,
+	COST_BRANCH_MISSES,
+	COST_INDIRECTS,
+	COST_INDIRECT_MISSES,
+	COST_FETCH_TLB_MISSES,
+	COST_READ_TLB_MISSES,
+	COST_WRITE_TLB_MISSES,
+	COST_KINDS
 };
 
-/* COUNT_INSTRUCTIONS plus one of these counts it; likewise from each level's count of misses on fetches. */
+/* COST_INSTRUCTIONS plus one of these counts it; likewise from each level's count of misses on fetches. */
 enum access {
 	ACCESS_FETCH,
 	ACCESS_READ,
@@ -68,8 +68,9 @@ struct simulator {
 	uint64_t *targets;
 };
 
-/* From "SIZE,WAYS,LINE", in bytes. */
-struct error *geometry_parse(const char *text, struct geometry *out);
+/* Each is "SIZE,WAYS,LINE" in bytes, or NULL for the preset. */
+struct error *simulation_set_caches(struct simulation *simulation, const char *first_code,
+				    const char *first_data, const char *last);
 void simulator_init(struct simulator *simulator, const struct simulation *simulation);
 void simulator_free(struct simulator *simulator);
 
@@ -78,16 +79,16 @@ static inline bool simulation_is_on(const struct simulation *simulation)
 	return simulation->caches || simulation->tlbs || simulation->branches;
 }
 
-bool simulation_has(const struct simulation *simulation, enum count count);
+bool simulation_has(const struct simulation *simulation, enum cost_kind count);
 /* callgrind's name for it: "D1mr". */
-const char *count_name(enum count count);
+const char *count_name(enum cost_kind count);
 
-#define COUNT_BIT(count) (1U << (count))
+#define COST_BIT(count) (1U << (count))
 
 /* A sum of counts, under the name of the hardware event that it stands for. */
 struct measure_desc {
 	const char *name;
-	uint32_t counts, out_of; /* COUNT_BITs */
+	uint32_t counts, out_of; /* COST_BITs */
 	bool headline;           /* Summaries and recordings have it. */
 };
 

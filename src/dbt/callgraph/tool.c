@@ -217,7 +217,7 @@ const struct dbt_tool *callgraph_tool(const struct callgraph_config *config)
 	bool simulates = simulation_is_on(&config->simulation);
 	profiler = (struct profiler){
 		.config = config,
-		.width = simulates ? COUNT_KINDS : 1,
+		.width = simulates ? COST_KINDS : 1,
 		.simulates = simulates,
 		.instruments = config->instrument_at_start,
 		.inlines = !simulates && !config->toggles.count && config->collect_at_start &&

@@ -83,7 +83,10 @@ struct error *cache_open(void)
 	cache.base = range_reserve(CACHE_SIZE, NEAR_END, PROT_READ | PROT_WRITE | PROT_EXEC);
 	if (!cache.base)
 		cache.base = range_reserve(CACHE_SIZE, FAR_END, PROT_READ | PROT_WRITE | PROT_EXEC);
-	cache.sieve = range_reserve(SIEVE_SLOTS * sizeof *cache.sieve, NEAR_END, PROT_READ | PROT_WRITE);
+	cache.sieve = range_reserve(SIEVE_SLOTS * sizeof *cache.sieve, LOW_END, PROT_READ | PROT_WRITE);
+	if (!cache.sieve)
+		cache.sieve =
+			range_reserve(SIEVE_SLOTS * sizeof *cache.sieve, NEAR_END, PROT_READ | PROT_WRITE);
 	cache.exits = dbt_reserve(AREA_SIZE / STUB_SIZE * sizeof *cache.exits);
 	struct mark *marks = dbt_reserve((size_t)AREA_STUBS * AREA_SIZE);
 	if (!cache.base || !cache.sieve || !cache.exits || !marks)

@@ -4,7 +4,6 @@
 #include <stdatomic.h>
 #include <ucontext.h>
 
-#include "base/buffer.h"
 #include "dbt/core/emit.h"
 
 enum {

@@ -7,6 +7,7 @@
 
 #include <signal.h>
 
+#include "base/buffer.h"
 #include "dbt/core/layout.h"
 #include "source/binaries.h"
 
@@ -179,6 +180,8 @@ struct dbt_origin {
 
 /* The process becomes the program, and ends as that does. Returns only if it cannot be started. */
 struct error *dbt_run(const struct dbt_spec *spec) MUST_USE;
+/* Whether this machine can run it, and with what. */
+struct error *dbt_check(struct buffer *detail);
 /* Whether sonde was started to follow an exec. dbt_run then takes the program, the log and the channel from
  * its former self, and not from the spec. */
 bool dbt_is_resuming(void);

@@ -2,7 +2,9 @@
 #include <asm/hwcap2.h>
 #include <asm/prctl.h>
 #include <cpuid.h>
+#include <errno.h>
 #include <sys/auxv.h>
+#include <sys/mman.h>
 #include <sys/syscall.h>
 
 #include "dbt/core/core.h"
@@ -36,7 +38,8 @@ struct error *processor_probe(void)
 	uint32_t eax, ebx, ecx, edx;
 	__cpuid(1, eax, ebx, ecx, edx);
 	if (!(ecx & bit_OSXSAVE))
-		return error_new("the translator needs a processor with XSAVE");
+		return error_hint(error_new("the translator needs a processor with XSAVE"),
+				  "in a virtual machine, choose a newer model of CPU");
 	__asm__("xgetbv" : "=a"(eax), "=d"(edx) : "c"(0));
 	processor.vector_mask = eax & X87_SSE_AVX_AVX512;
 	__cpuid_count(LEAF_XSAVE, 31 - __builtin_clz(processor.vector_mask), eax, ebx, ecx, edx);
@@ -47,6 +50,23 @@ struct error *processor_probe(void)
 	_Alignas(16) uint8_t legacy[HEADER_AT];
 	__asm__("fxsave64 %0" : "=m"(legacy));
 	memcpy(&mxcsr_mask, legacy + MXCSR_MASK_AT, sizeof mxcsr_mask);
+	return NULL;
+}
+
+struct error *dbt_check(struct buffer *detail)
+{
+	TRY(processor_probe());
+	void *code = mmap(NULL, PAGE, PROT_READ | PROT_WRITE | PROT_EXEC, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	if (code == MAP_FAILED)
+		return error_hint(error_errno(errno, "cannot map memory that is writable and executable"),
+				  "allow it in the security policy: execmem in SELinux, "
+				  "MemoryDenyWriteExecute in systemd");
+	munmap(code, PAGE);
+	buffer_printf(detail, "%s%s",
+		      processor.vector_mask > 7   ? "AVX-512"
+		      : processor.vector_mask > 3 ? "AVX"
+						  : "SSE",
+		      processor.has_fsgsbase ? "" : ", without FSGSBASE, which makes system calls slower");
 	return NULL;
 }
 

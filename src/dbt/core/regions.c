@@ -47,7 +47,10 @@ bool range_covers(uint64_t start, uint64_t end)
 
 uint64_t range_find(uint64_t size, uint64_t below)
 {
-	uint64_t lowest = below == NEAR_END ? NEAR_START : FAR_START, top = below;
+	uint64_t lowest = below == LOW_END    ? LOW_START
+			  : below == NEAR_END ? NEAR_START
+					      : FAR_START,
+		 top = below;
 	for (size_t i = MIN(index_from(below) + 1, regions.count); i--;) {
 		const struct dbt_region *region = &regions.items[i];
 		if (region->end <= top && top - region->end >= size)

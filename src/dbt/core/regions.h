@@ -4,6 +4,8 @@
 
 #include "dbt/core/dbt.h"
 
+#define LOW_START 0x100000ULL
+#define LOW_END 0x200000ULL /* Linkers start programs above this. */
 #define NEAR_START 0x400000ULL
 #define NEAR_END 0x7fff0000ULL
 #define FAR_START 0x100000000ULL
@@ -15,7 +17,7 @@ const struct dbt_region *region_at(uint64_t address);
 bool range_is_free(uint64_t start, uint64_t end);
 /* Whether all of the range is the client's. */
 bool range_covers(uint64_t start, uint64_t end);
-/* The highest free range below NEAR_END or FAR_END, or 0. */
+/* The highest free range below LOW_END, NEAR_END or FAR_END, or 0. */
 uint64_t range_find(uint64_t size, uint64_t below);
 /* Maps memory for the translator itself. NULL on failure. */
 void *range_reserve(uint64_t size, uint64_t below, int protection);
