@@ -60,6 +60,9 @@ static void tell_use(const struct probe_store *store, size_t added, FILE *out)
 {
 	fprintf(out, "\nUse %s with record, stat or trace, as in:\n\n\tsudo sonde record -e %s COMMAND\n\n",
 		added == 1 ? "it" : "them", VEC_LAST(&store->each)->name);
+	if (geteuid())
+		fputs("Under sudo, sonde reads root's definitions, so run this command with sudo too.\n",
+		      out);
 }
 
 static struct error *change_store(struct probing *probing, const char *operands)
@@ -130,7 +133,9 @@ static struct error *run(struct invocation *call)
 	for (char **word = call->operands; *word; word++)
 		buffer_printf(&operands, "%s%s", operands.size ? " " : "", *word);
 	SCOPED(probing_drop)
-	struct probing probing = { args, .view = { .out = out.file, .as_json = args->json } };
+	struct probing probing = {
+		args, .view = { .out = out.file, .as_json = args->json, .verbose = args->verbose }
+	};
 	struct error *err = act(&probing, *call->operands ? buffer_text(&operands) : NULL, out.file);
 	probing_warn(&probing);
 	return err ? err : output_close(&out);
@@ -170,6 +175,7 @@ static const struct option_desc options[] = {
 	FLAG(0, "no-demangle", no_demangle, "With -F, show names as the linker has them"),
 	{ 0, "max-probes", OPT_UINT(struct probe_args, max_probes), .meta = "N", .preset = "128",
 	  .help = "How many functions a wildcard may match" },
+	FLAG('v', "verbose", verbose, "Also show each instruction that a new probe is at"),
 	FLAG('q', "quiet", quiet, "Say nothing of a change that succeeds"),
 	FLAG(0, "json", json, "Write JSON"),
 	{ 0 },
@@ -201,6 +207,7 @@ const struct command probe_command = {
 	.args_size = sizeof(struct probe_args),
 	.examples = examples,
 	.alias_only = true,
+	.options_follow_operands = true,
 	.run = run,
 };
 

@@ -11,7 +11,7 @@ struct probe_args {
 	text_list deletions, sources;
 	const char *lines, *variables, *filter;
 	uint64_t max_probes;
-	bool list, functions, force, dry_run, quiet, externs, no_inlines, no_demangle, json;
+	bool list, functions, force, dry_run, verbose, quiet, externs, no_inlines, no_demangle, json;
 };
 
 struct probing {

@@ -331,7 +331,7 @@ static struct error *typed_shape(const struct operand *o, const char *type, stru
 		return NULL;
 	}
 	char *end = (char *)type + (*type != 0);
-	uint64_t bits = isdigit(*end) ? strtoull(end, &end, 10) : MIN(shape->size, WORD) * CHAR_BIT,
+	uint64_t bits = isdigit(*end) ? strtoull(end, &end, 10) : MIN((uint64_t)shape->size, WORD) * CHAR_BIT,
 		 count = 0;
 	bool array =
 		*end == '[' && (count = strtoull(end + 1, &end, 10)) && count <= ELEMENTS_MAX && *end == ']';

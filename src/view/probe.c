@@ -36,6 +36,15 @@ static void put_plan_json(struct json *json, const struct probe_plan *plan)
 	json_array_end(json);
 }
 
+static void put_sites(FILE *out, const struct probe_plan *plan)
+{
+	VEC_EACH(at, &plan->sites) {
+		fputs("    at ", out);
+		text_put(out, at->site.path ? text_basename(at->site.path) : at->site.function);
+		fprintf(out, "+%#" PRIx64 "\n", at->site.offset);
+	}
+}
+
 void probe_put_definition(struct probe_view *view, const struct probe_definition *definition,
 			  const struct probe_plan *plan)
 {
@@ -61,6 +70,8 @@ void probe_put_definition(struct probe_view *view, const struct probe_definition
 		buffer_printf(&line, " at %zu places", plan->sites.count);
 	text_put(view->out, buffer_text(&line));
 	fputc('\n', view->out);
+	if (plan && view->verbose)
+		put_sites(view->out, plan);
 }
 
 void probe_put_function(struct probe_view *view, const char *name)

@@ -8,7 +8,7 @@
 
 struct probe_view {
 	FILE *out;
-	bool as_json;
+	bool as_json, verbose;
 	struct json json;
 };
 

@@ -97,11 +97,12 @@ void reach_stop(struct prober *prober)
 	uint64_t late = prober->programs->bss->new_processes;
 	if (!late)
 		return;
-	buffer_printf(
-		&prober->notes,
-		"the hits of %" PRIu64 " new process%s are incomplete: other programs use %s too, so each is "
-		"probed by itself, some milliseconds after its start",
-		late, late == 1 ? "" : "es", text_basename(prober->groups[GROUP_USER].singly.items[0].path));
+	buffer_printf(&prober->notes,
+		      "the hits of %" PRIu64
+		      " new process%s may be incomplete: other programs use %s too, so each is "
+		      "probed by itself, some milliseconds after its start",
+		      late, late == 1 ? "" : "es",
+		      text_basename(prober->groups[GROUP_USER].singly.items[0].path));
 	if (prober->followed == FOLLOWED_MAX)
 		buffer_printf(&prober->notes, ", and only the first %d", FOLLOWED_MAX);
 	buffer_printf(&prober->notes, "; -a misses nothing\n");
