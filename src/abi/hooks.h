@@ -70,6 +70,7 @@ enum hook_flag {
 	HOOK_KNOWS_CALLER = 2, /* Its return address must stay within the calling object. */
 	HOOK_BY_POINTER = 4,   /* At a function's start, for calls from other objects that are callers. */
 	HOOK_LOOPS = 8,        /* The function jumps back to its start. */
+	HOOK_SHARED = 16, /* In a stub that stands for the function's address, so libraries call it too. */
 };
 
 struct hook_purpose {

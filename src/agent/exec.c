@@ -61,7 +61,7 @@ static long exec_watched(const struct exec *exec)
 	}
 	/* A search along PATH tries many files that are not there. */
 	if (!agent_heard() || (!agent.layout.follow && SYS(getpid) != agent.pid) ||
-	    SYS(faccessat, exec->folder, program, F_OK) < 0)
+	    SYS(faccessat, exec->folder, program, F_OK) < 0 || inject_is_idle(exec->environment))
 		return exec_with(exec, exec->environment);
 	size_t size = inject_room(exec->environment);
 	if (size <= STACK_ROOM_MAX)

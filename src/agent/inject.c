@@ -96,14 +96,25 @@ enum agent_obstacle inject_obstacle(int folder, const char *path)
 	return OBSTACLE_NONE;
 }
 
+static bool sets(const char *variable, const char *name)
+{
+	return strlen(variable) >= strlen(name) && memcmp(variable, name, strlen(name)) == 0;
+}
+
+bool inject_is_idle(char *const *environment)
+{
+	while (environment && *environment && !sets(*environment, "LD_TRACE_LOADED_OBJECTS="))
+		environment++;
+	return environment && *environment;
+}
+
 /* Of several LD_PRELOAD, the loader heeds the last. */
 static size_t survey(char *const *environment, const char **preload)
 {
 	size_t count = 0;
 	*preload = "";
 	for (; environment && environment[count]; count++)
-		if (strlen(environment[count]) >= strlen(PRELOAD) &&
-		    memcmp(environment[count], PRELOAD, strlen(PRELOAD)) == 0)
+		if (sets(environment[count], PRELOAD))
 			*preload = environment[count] + strlen(PRELOAD);
 	return count;
 }

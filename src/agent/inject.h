@@ -20,6 +20,8 @@ struct injection {
 
 /* Whether the loader would preload anything into the program, or into the interpreter of a script. */
 enum agent_obstacle inject_obstacle(int folder, const char *path);
+/* Whether the loader is only to list libraries, as for ldd. */
+bool inject_is_idle(char *const *environment);
 /* How many bytes inject_environment needs. */
 size_t inject_room(char *const *environment);
 /* Makes `room` a copy of the environment with two variables at its end. Returns the descriptor that they

@@ -28,12 +28,22 @@ static const struct peculiarity {
 	{ "dl_iterate_phdr", .flags = HOOK_UNWATCHED },
 	{ "backtrace", .flags = HOOK_UNWATCHED },
 	{ "_Unwind_Backtrace", .flags = HOOK_UNWATCHED },
+	{ "__asan_*", .flags = HOOK_UNWATCHED },
+	{ "__tsan_*", .flags = HOOK_UNWATCHED },
+	{ "__sanitizer_*", .flags = HOOK_UNWATCHED },
 	{ "execve", .flags = NEVER_ENTRY },
 	{ "execveat", .flags = NEVER_ENTRY },
 	{ "fexecve", .flags = NEVER_ENTRY },
 	{ "_start", .flags = NEVER },
 	{ "_start_c", .flags = NEVER },
 	{ "__libc_start_main*", .flags = NEVER },
+	{ "_init", .flags = NEVER },
+	{ "_fini", .flags = NEVER },
+	{ "frame_dummy", .flags = NEVER },
+	{ "register_tm_clones", .flags = NEVER },
+	{ "deregister_tm_clones", .flags = NEVER },
+	{ "__do_global_dtors_aux", .flags = NEVER },
+	{ "uw_*", .flags = NEVER },
 	{ "__cxa_finalize", .flags = NEVER },
 	{ "__gmon_start__", .flags = NEVER },
 	{ "_ITM_*", .flags = NEVER },
@@ -59,6 +69,12 @@ static struct peculiarity peculiarity_of(const char *symbol)
 			return *row;
 	}
 	return (struct peculiarity){ .flags = strstr(symbol, ".cold") ? NEVER : 0 };
+}
+
+/* A sanitizer judges and reports calls by their return addresses. */
+static unsigned flags_of(const char *symbol, const struct library_file *file)
+{
+	return peculiarity_of(symbol).flags | (file && strstr(file->name, "san.so") ? HOOK_UNWATCHED : 0);
 }
 
 struct file_key {
@@ -179,6 +195,8 @@ static const char *prototype_for(struct roster *roster, const char *symbol, stru
 
 static uint16_t number_function(struct roster *roster, struct traced_function function)
 {
+	if (!roster->plans)
+		function.caller = NULL;
 	function.symbol = strpool_intern(&roster->texts, function.symbol);
 	const uint32_t *known = map_find(&roster->function_numbers, &function);
 	if (known)
@@ -221,7 +239,7 @@ static void choose_import(struct roster *roster, struct choice *choice, const st
 	struct library_name name =
 		callee ? library_name_of(callee, callee == loaded->items[0] ? ORIGIN_MAIN : ORIGIN_OTHER)
 		       : *caller;
-	unsigned flags = peculiarity_of(symbol).flags;
+	unsigned flags = flags_of(symbol, callee);
 	if (flags & NEVER)
 		return;
 	if (!selection_wants_call(roster->selection, symbol, caller, callee ? &name : NULL)) {
@@ -233,7 +251,7 @@ static void choose_import(struct roster *roster, struct choice *choice, const st
 	struct traced_function function = { symbol, callee ? callee->name : NULL, caller->name,
 					    prototype_for(roster, symbol, callee, own_address(&found)),
 					    caller->origin == ORIGIN_MAIN ? LIBRARY_OF_PROGRAM : 0 };
-	struct hook_purpose purpose = { number_function(roster, function), ROLE_NONE, (uint8_t)flags };
+	struct hook_purpose purpose = { number_function(roster, function), ROLE_NONE, (uint8_t)flags | (import.shared ? HOOK_SHARED : 0) };
 	if (purpose.function)
 		VEC_PUSH(&choice->imports, { import, purpose });
 }
@@ -299,7 +317,7 @@ static void choose_entries(struct roster *roster, struct choice *choice, struct 
 		map_free(numbers);
 	}
 	VEC_EACH(entry, &choice->entries) {
-		unsigned flags = peculiarity_of(entry->symbol).flags;
+		unsigned flags = flags_of(entry->symbol, file);
 		if (flags & (NEVER | NEVER_ENTRY) || entry->address == image_entry(file->binary.image).value)
 			continue;
 		struct traced_function function = {
@@ -355,9 +373,8 @@ struct chosen_entry roster_choose_pointer(struct roster *roster, const struct li
 {
 	struct chosen_entry entry = { .address = address, .symbol = symbol };
 	struct library_name name = library_name_of(callee, ORIGIN_OTHER);
-	struct peculiarity peculiarity = peculiarity_of(symbol);
 	struct symbol found;
-	if (peculiarity.flags || peculiarity.role || !linkage_export(&callee->linkage, symbol, &found) ||
+	if (flags_of(symbol, callee) || peculiarity_of(symbol).role || !linkage_export(&callee->linkage, symbol, &found) ||
 	    file_moves_stacks(callee->binary.image) ||
 	    !selection_wants_call(roster->selection, symbol, holder, &name))
 		return entry;

@@ -16,10 +16,14 @@ static const struct object *caller_of(uintptr_t return_address)
 	return object_at(return_address);
 }
 
-static bool is_from_a_caller(const struct entry_state *state)
+/* For a hook that others reach too. */
+static bool is_meant(const struct entry_state *state)
 {
 	const struct object *caller = object_at(state->return_address);
-	return caller && caller->is_caller && !hook_belongs_to(state->hook, caller);
+	bool is_other = caller && !hook_belongs_to(state->hook, caller);
+	if (state->hook->purpose.flags & HOOK_BY_POINTER)
+		return is_other && caller->is_caller;
+	return !is_other || !follows_named_call(state->return_address);
 }
 
 static void role_at_entry(const struct entry_state *state)
@@ -35,9 +39,10 @@ static void role_at_entry(const struct entry_state *state)
 	struct seat *seat = role == ROLE_LOADER || role == ROLE_EXIT ? seat_take() : NULL;
 	if (!seat)
 		return;
-	if (role == ROLE_EXIT)
+	/* A child of posix_spawn has its parent's seat. */
+	if (role == ROLE_EXIT && SYS(getpid) == seat->lane->who.pid)
 		capture_exit(seat, state->arguments[0]);
-	else if (objects_update(seat, loading.plugin ? ORIGIN_PLUGIN : ORIGIN_OTHER))
+	if (role == ROLE_LOADER && objects_update(seat, loading.plugin ? ORIGIN_PLUGIN : ORIGIN_OTHER))
 		loading.plugin = false;
 	seat_leave(seat);
 }
@@ -113,7 +118,7 @@ static void go_on_watched(struct entry_state *state, const struct stub *stub)
 void on_entry(struct entry_state *state)
 {
 	struct hook_purpose purpose = state->hook->purpose;
-	if (purpose.flags & HOOK_BY_POINTER && !is_from_a_caller(state))
+	if (purpose.flags & (HOOK_BY_POINTER | HOOK_SHARED) && !is_meant(state))
 		return go_on(state);
 	struct seat *seat = purpose.function ? seat_take() : NULL;
 	if (!seat && !purpose.role)

@@ -9,6 +9,7 @@ enum {
 static struct object objects[OBJECTS_MAX];
 static uint32_t object_count;
 static bool started;
+static __thread bool holding;
 
 // NOLINTBEGIN(bugprone-reserved-identifier,readability-redundant-declaration): names of libc and the linker
 extern char __libc_single_threaded __attribute__((weak));
@@ -18,15 +19,21 @@ extern Elf64_Dyn _DYNAMIC[] __attribute__((visibility("hidden")));
 #define OBJECTS_EACH(object) \
 	for (struct object *object = objects; (object) < objects + object_count; (object)++)
 
-static void lock(void)
+/* False in a signal handler that has interrupted the holder. */
+static bool lock(void)
 {
+	if (holding)
+		return false;
+	holding = true;
 	while (__atomic_test_and_set(&agent.process->locked, __ATOMIC_ACQUIRE))
 		SYS(sched_yield);
+	return true;
 }
 
 static void unlock(void)
 {
 	__atomic_clear(&agent.process->locked, __ATOMIC_RELEASE);
+	holding = false;
 }
 
 struct object *object_at(uintptr_t address)
@@ -143,9 +150,8 @@ static bool loader_is_consistent(void)
 
 bool objects_update(struct seat *seat, enum object_origin origin)
 {
-	if (seat->level || !loader_is_consistent())
+	if (!loader_is_consistent() || !lock())
 		return false;
-	lock();
 	OBJECTS_EACH(object)
 	object->present = false;
 	for (const struct r_debug *space = agent.loader; space; space = next_namespace(space))
@@ -217,9 +223,8 @@ static void settle(struct seat *seat, struct object *object)
 
 void objects_settle(struct seat *seat)
 {
-	if (seat->level)
+	if (!lock())
 		return;
-	lock();
 	OBJECTS_EACH(object)
 	if (object->loader == thread_pointer())
 		settle(seat, object);
@@ -229,9 +234,8 @@ void objects_settle(struct seat *seat)
 
 void objects_add_pointer(struct seat *seat, const struct object *holder, const char *name, uintptr_t address)
 {
-	if (seat->level)
+	if (!lock())
 		return;
-	lock();
 	hook_pointer(seat, holder, address, 0, name);
 	unlock();
 }

@@ -12,7 +12,7 @@ enum {
 	CALL = 0xe8,
 	SHORT_JMP = 0xeb,
 	NOP = 0x90,
-	IDLE_PREFIX = 0x67,
+	IDLE_PREFIX = 0x48, /* REX.W, which also cancels the prefixes of a call of __tls_get_addr. */
 	WRITABLE = PROT_READ | PROT_WRITE | PROT_EXEC,
 };
 

@@ -100,6 +100,12 @@ void go_on_disguised(struct entry_state *state, const struct stub *stub, uintptr
 	state->stack = stack - 2;
 }
 
+bool follows_named_call(uintptr_t return_address)
+{
+	const char *end = (const char *)return_address;
+	return memcmp(end - JUMP_BYTES, "\xe8", 1) == 0 || memcmp(end - SITE_BYTES, "\xff\x15", 2) == 0;
+}
+
 uint64_t vector_word(unsigned number)
 {
 	uint64_t words[WORD_STACK - WORD_FLOATS];
