@@ -16,6 +16,7 @@ enum {
 	AGENT_MAIL_BYTES = 64 << 10,
 	AGENT_RECORD_MAX = 64 << 10,
 	AGENT_NOTES = 64,
+	AGENT_PASSAGES = 1024,
 };
 
 enum lane_state {
@@ -90,6 +91,8 @@ struct agent_area {
 	__u32 doorbell; /* A futex that agents raise to wake sonde. */
 	__u32 images, lanes_used;
 	__u64 lost; /* How often a thread found no lane. */
+	/* The ids of processes that are between two agents, each at its remainder. */
+	__u32 passing[AGENT_PASSAGES];
 	__u32 note_count;
 	struct agent_note notes[AGENT_NOTES];
 };

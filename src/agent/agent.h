@@ -117,3 +117,5 @@ const void *dynamic_table(uintptr_t bias, const Elf64_Dyn *dynamic, int64_t tag)
 
 /* Makes every exec through this libc carry the agent into the next program. */
 bool exec_follow(const struct link_map *libc);
+/* During an exec a process has no agent, and sonde must still wait for it. */
+void exec_mark_passage(bool passing);

@@ -36,6 +36,13 @@ static bool area_in_reach(void)
 	       (SYS(geteuid) == 0 || SYS(geteuid) == facts.shm_perm.uid);
 }
 
+void exec_mark_passage(bool passing)
+{
+	uint32_t pid = SYS(getpid), *place = &agent.area->passing[pid % AGENT_PASSAGES];
+	if (passing || *place == pid)
+		__atomic_store_n(place, passing ? pid : 0, __ATOMIC_SEQ_CST);
+}
+
 static long exec_injected(const struct exec *exec, const char *program, char **room)
 {
 	struct injection injection = { (char *)agent.area + agent.layout.image_at, agent.layout.image_size,
@@ -46,7 +53,9 @@ static long exec_injected(const struct exec *exec, const char *program, char **r
 		agent_note(obstacle ? obstacle : OBSTACLE_OUT_OF_REACH, program);
 		return exec_with(exec, exec->environment);
 	}
+	exec_mark_passage(!injection.foreign);
 	long result = exec_with(exec, room);
+	exec_mark_passage(false);
 	SYS(close, fd);
 	return result;
 }

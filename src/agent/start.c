@@ -138,6 +138,7 @@ __attribute__((constructor)) static void start(int argc, char **argv, char **env
 	agent.loader = find_loader(vector);
 	if (!agent.loader || !attach())
 		return;
+	exec_mark_passage(false);
 	find_clock(auxiliary(vector, AT_SYSINFO_EHDR));
 	agent.program = (const char *)auxiliary(vector, AT_EXECFN);
 	if (!meet_libraries())

@@ -27,10 +27,6 @@ struct location {
 	unsigned first, second;
 };
 
-#define CHILDREN_EACH(child, parent)                                                           \
-	for (Dwarf_Die child, *more_ = dwarf_child(parent, &(child)) ? NULL : &(child); more_; \
-	     more_ = dwarf_siblingof(&(child), &(child)) ? NULL : more_)
-
 /* Without typedefs and qualifiers. False for void. */
 static bool type_of(Dwarf_Die *die, Dwarf_Die *type)
 {
@@ -71,6 +67,7 @@ static bool is_float(Dwarf_Die *type)
 /* A destructor, a constructor from a reference to the class, or a virtual function. */
 static bool forbids_copying(Dwarf_Die *method, Dwarf_Die *class)
 {
+	Dwarf_Die parameter;
 	const char *name = dwarf_diename(method), *class_name = dwarf_diename(class);
 	if (dwarf_hasattr(method, DW_AT_virtuality))
 		return true;
@@ -79,7 +76,7 @@ static bool forbids_copying(Dwarf_Die *method, Dwarf_Die *class)
 	if (*name == '~' || !class_name || strncmp(name, class_name, strcspn(class_name, "<")) != 0)
 		return *name == '~';
 	Dwarf_Die type;
-	CHILDREN_EACH(parameter, method)
+	DIE_EACH_CHILD(parameter, method)
 	if (type_of(&parameter, &type) && dwarf_tag(&type) != DW_TAG_pointer_type)
 		return type_of(&type, &type) && type.addr == class->addr;
 	return false;
@@ -87,6 +84,7 @@ static bool forbids_copying(Dwarf_Die *method, Dwarf_Die *class)
 
 static void classify(Dwarf_Die *type, size_t offset, enum passing words[2], unsigned depth)
 {
+	Dwarf_Die child;
 	size_t size = size_of(type);
 	enum passing own = is_float(type) ? (size > WORD && die_number(type, DW_AT_encoding) == DW_ATE_float
 						     ? PASS_MEMORY
@@ -98,7 +96,7 @@ static void classify(Dwarf_Die *type, size_t offset, enum passing words[2], unsi
 		/* Only a class with code of its own is left a mere declaration. */
 		if (stated == DW_CC_pass_by_reference || dwarf_hasattr(type, DW_AT_declaration))
 			words[0] = PASS_REFERENCE;
-		CHILDREN_EACH(child, type)
+		DIE_EACH_CHILD(child, type)
 		if (is_field(&child) && type_of(&child, &inner))
 			classify(&inner,
 				 offset + die_number(&child, DW_AT_data_member_location) +
@@ -128,8 +126,9 @@ static bool is_plain_word(const char *name)
 
 static void put_enum(struct buffer *out, Dwarf_Die *type)
 {
+	Dwarf_Die child;
 	size_t start = out->size;
-	CHILDREN_EACH(child, type)
+	DIE_EACH_CHILD(child, type)
 	{
 		Dwarf_Attribute found;
 		Dwarf_Word value;
@@ -186,11 +185,12 @@ static void put_name(struct buffer *out, Dwarf_Die *die)
 static void put_value(struct buffer *out, Dwarf_Die *named, Dwarf_Die *type, struct location at,
 		      size_t offset, unsigned depth)
 {
+	Dwarf_Die child;
 	if (is_record(type) && depth < DEPTH_MAX) {
 		unsigned count = 0;
 		Dwarf_Die inner;
 		buffer_printf(out, "{");
-		CHILDREN_EACH(child, type)
+		DIE_EACH_CHILD(child, type)
 		{
 			if (!is_field(&child) || dwarf_hasattr(&child, DW_AT_bit_size) ||
 			    !type_of(&child, &inner) || count > MEMBERS_SHOWN)
@@ -216,9 +216,9 @@ static void put_value(struct buffer *out, Dwarf_Die *named, Dwarf_Die *type, str
 
 static bool is_widely_aligned(Dwarf_Die *type, unsigned depth)
 {
-	Dwarf_Die inner;
+	Dwarf_Die child, inner;
 	if (is_record(type) && depth < DEPTH_MAX)
-		CHILDREN_EACH(child, type)
+		DIE_EACH_CHILD(child, type)
 	if (is_field(&child) && type_of(&child, &inner) && is_widely_aligned(&inner, depth + 1))
 		return true;
 	return size_of(type) > WORD && (dwarf_tag(type) == DW_TAG_base_type || is_vector(type));
@@ -292,14 +292,14 @@ static bool put_parameter(struct buffer *out, Dwarf_Die *parameter, struct forma
 
 static bool follows_the_convention(Dwarf_Die *function)
 {
-	Dwarf_Die unit;
+	Dwarf_Die child, unit;
 	uint64_t convention = die_number(function, DW_AT_calling_convention);
 	int language = dwarf_diecu(function, &unit, NULL, NULL) ? dwarf_srclang(&unit) : -1;
 	/* What -g1 writes has no types at all, and so cannot be told from void f() but by this. */
 	bool typed = dwarf_hasattr_integrate(function, DW_AT_prototyped) ||
 		     dwarf_hasattr_integrate(function, DW_AT_type) ||
 		     dwarf_hasattr_integrate(function, DW_AT_object_pointer);
-	CHILDREN_EACH(child, &unit)
+	DIE_EACH_CHILD(child, &unit)
 	if (typed || (typed = dwarf_tag(&child) == DW_TAG_base_type))
 		break;
 	return typed && (!convention || convention == DW_CC_normal) && language != DW_LANG_Mips_Assembler &&
@@ -308,6 +308,7 @@ static bool follows_the_convention(Dwarf_Die *function)
 
 bool prototype_describe(Dwarf_Die *function, struct buffer *into)
 {
+	Dwarf_Die child;
 	/* An out-of-line copy may list its parameters in another order than the original. */
 	Dwarf_Attribute found;
 	Dwarf_Die original = *function;
@@ -318,7 +319,7 @@ bool prototype_describe(Dwarf_Die *function, struct buffer *into)
 	put_result(into, &original, &next);
 	buffer_printf(into, "(");
 	size_t start = into->size;
-	CHILDREN_EACH(child, &original)
+	DIE_EACH_CHILD(child, &original)
 	{
 		const char *name = dwarf_diename(&child);
 		bool listed = dwarf_tag(&child) == DW_TAG_formal_parameter ||

@@ -196,6 +196,7 @@ static const struct {
 	{ "inet_ntop", "str(family family, ptr address, ptr to, uint size)" },
 
 	/* Processes and signals */
+	{ "main", "int(int argc, ptr argv)" },
 	{ "getenv secure_getenv", "str(str name)" },
 	{ "setenv", "int!(str name, str value, int overwrite)" },
 	{ "unsetenv putenv", "int!(str name)" },

@@ -31,7 +31,8 @@ static void add_imports(const struct linkage *linkage, struct bytes relocations,
 		bool may_be_code = is_function(&symbol) || symbol.type == STT_NOTYPE;
 		if (type == R_X86_64_JUMP_SLOT || (type == R_X86_64_GLOB_DAT && may_be_code) ||
 		    (type == R_X86_64_64 && is_function(&symbol) && !symbol.defined))
-			VEC_PUSH(into, { { place }, number, type == R_X86_64_64, !symbol.defined && symbol.start });
+			VEC_PUSH(into,
+				 { { place }, number, type == R_X86_64_64, !symbol.defined && symbol.start });
 	}
 }
 

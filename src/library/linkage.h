@@ -9,7 +9,8 @@ struct import {
 	struct link_addr slot;
 	uint32_t symbol; /* In the dynamic table. */
 	bool in_data;    /* It is a variable, and not part of the global offset table. */
-	bool shared; /* The file's stub is the function's address for all, as in a program that is not position-independent. */
+	bool shared;     /* The file's stub is the function's address for all, as in a program that is not
+			    position-independent. */
 };
 
 typedef VEC(struct import) import_list;

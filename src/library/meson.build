@@ -2,6 +2,7 @@ sources += files(
   'described_x86.c',
   'known.c',
   'linkage.c',
+  'peculiar.c',
   'print.c',
   'prologue_x86.c',
   'prototype.c',

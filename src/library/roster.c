@@ -1,75 +1,16 @@
 #include "library/roster.h"
 
 #include "library/described.h"
+#include "library/peculiar.h"
 #include "library/prototype.h"
 #include "out/text.h"
 #include "probe/functions.h"
+#include "sym/dwarf_index.h"
 #include "sym/name.h"
 
 enum {
-	NAMES_SHOWN = 6,
-	/* Beside enum hook_flag. */
-	NEVER = 0x100,       /* It is part of starting, or not called as functions are. */
-	NEVER_ENTRY = 0x200, /* The agent has replaced it. */
+	NAMES_SHOWN = 6
 };
-
-static const struct peculiarity {
-	const char *prefix; /* The whole name, unless it ends in "*". */
-	enum hook_role role;
-	unsigned flags;
-} peculiarities[] = {
-	{ "_dl_debug_state", ROLE_LOADER, HOOK_UNWATCHED },
-	{ "_exit", ROLE_EXIT, 0 },
-	{ "vfork", ROLE_VFORK, 0 },
-	{ "dlopen", ROLE_DLOPEN, HOOK_KNOWS_CALLER },
-	{ "dlmopen", ROLE_DLOPEN, HOOK_KNOWS_CALLER },
-	{ "dlsym", ROLE_DLSYM, HOOK_KNOWS_CALLER },
-	{ "dlvsym", ROLE_DLSYM, HOOK_KNOWS_CALLER },
-	{ "dl_iterate_phdr", .flags = HOOK_UNWATCHED },
-	{ "backtrace", .flags = HOOK_UNWATCHED },
-	{ "_Unwind_Backtrace", .flags = HOOK_UNWATCHED },
-	{ "__asan_*", .flags = HOOK_UNWATCHED },
-	{ "__tsan_*", .flags = HOOK_UNWATCHED },
-	{ "__sanitizer_*", .flags = HOOK_UNWATCHED },
-	{ "execve", .flags = NEVER_ENTRY },
-	{ "execveat", .flags = NEVER_ENTRY },
-	{ "fexecve", .flags = NEVER_ENTRY },
-	{ "_start", .flags = NEVER },
-	{ "_start_c", .flags = NEVER },
-	{ "__libc_start_main*", .flags = NEVER },
-	{ "_init", .flags = NEVER },
-	{ "_fini", .flags = NEVER },
-	{ "frame_dummy", .flags = NEVER },
-	{ "register_tm_clones", .flags = NEVER },
-	{ "deregister_tm_clones", .flags = NEVER },
-	{ "__do_global_dtors_aux", .flags = NEVER },
-	{ "uw_*", .flags = NEVER },
-	{ "__cxa_finalize", .flags = NEVER },
-	{ "__gmon_start__", .flags = NEVER },
-	{ "_ITM_*", .flags = NEVER },
-	{ "__gxx_personality_*", .flags = NEVER },
-	{ "__gcc_personality_*", .flags = NEVER },
-	{ "mcount", .flags = NEVER },
-	{ "_mcount", .flags = NEVER },
-	{ "__fentry__", .flags = NEVER },
-	{ "__restore_rt", .flags = NEVER },
-	{ "__start_context", .flags = NEVER },
-	{ "__morestack*", .flags = NEVER },
-	{ "__x86_indirect_thunk*", .flags = NEVER },
-	{ "__x86_return_thunk", .flags = NEVER },
-	{ "__llvm_retpoline_*", .flags = NEVER },
-};
-
-static struct peculiarity peculiarity_of(const char *symbol)
-{
-	for (const struct peculiarity *row = peculiarities; row < peculiarities + COUNT_OF(peculiarities);
-	     row++) {
-		size_t length = strcspn(row->prefix, "*");
-		if (strncmp(symbol, row->prefix, length) == 0 && (row->prefix[length] || !symbol[length]))
-			return *row;
-	}
-	return (struct peculiarity){ .flags = strstr(symbol, ".cold") ? NEVER : 0 };
-}
 
 /* A sanitizer judges and reports calls by their return addresses. */
 static unsigned flags_of(const char *symbol, const struct library_file *file)
@@ -167,30 +108,52 @@ struct library_name library_name_of(const struct library_file *file, enum object
 	return (struct library_name){ file->name, file->binary.module.path, origin };
 }
 
-static struct elf_names *names_of(struct roster *roster, struct library_file *file)
+static struct dwarf_index *dwarf_of(struct roster *roster, struct library_file *file)
 {
-	if (!file->names)
+	if (file && !file->names)
 		file->names = elf_names_new(&file->binary, &roster->servers, &roster->warnings);
-	return file->names;
+	return file ? elf_names_dwarf(file->names) : NULL;
 }
 
-/* A compiler's clone of a function, which has a dot in its name, may take other arguments than the source
- * says. `address` is 0 if it is not known. */
-static const char *prototype_for(struct roster *roster, const char *symbol, struct library_file *callee,
-				 uint64_t address)
+static bool is_runtime(const struct library_file *file)
 {
-	/* A program's own function may have any name. */
+	return text_starts(file->name, "libc.") || text_starts(file->name, "libm.") ||
+	       text_starts(file->name, "libstdc++.");
+}
+
+/* What is not known is NULL or 0. */
+struct function_origin {
+	struct library_file *callee;
+	uint64_t address;
+	struct library_file *caller;
+};
+
+static bool find_description(struct roster *roster, const char *symbol, struct function_origin origin,
+			     Dwarf_Die *out)
+{
+	/* A compiler's clone of a function may take other arguments than the source says. */
+	if (strchr(symbol, '.'))
+		return false;
+	struct dwarf_index *index = origin.address ? dwarf_of(roster, origin.callee) : NULL;
+	if (index && dwarf_index_function(index, (struct link_addr){ origin.address }, out))
+		return true;
+	index = dwarf_of(roster, origin.caller);
+	return index && dwarf_index_declaration(index, symbol, out);
+}
+
+static const char *prototype_for(struct roster *roster, const char *symbol, struct function_origin origin)
+{
+	if (!roster->plans)
+		return UNKNOWN_PROTOTYPE;
 	const char *known = prototype_known(symbol);
-	if (!roster->plans ||
-	    (known && !(callee && image_interpreter(callee->binary.image) && !callee->linkage.soname)))
-		return known ? known : UNKNOWN_PROTOTYPE;
+	/* Elsewhere, a function of that name may be quite another. */
+	if (known && (!origin.callee || is_runtime(origin.callee)))
+		return known;
 	SCOPED(buffer_free) struct buffer text = { 0 };
 	Dwarf_Die function;
-	if (callee && address && !strchr(symbol, '.') &&
-	    elf_names_entry(names_of(roster, callee), (struct link_addr){ address }, &function) &&
-	    prototype_describe(&function, &text))
+	if (find_description(roster, symbol, origin, &function) && prototype_describe(&function, &text))
 		return strpool_intern(&roster->texts, buffer_text(&text));
-	return known ? known : strcmp(symbol, "main") == 0 ? "int(int argc, ptr argv)" : UNKNOWN_PROTOTYPE;
+	return known ? known : UNKNOWN_PROTOTYPE;
 }
 
 static uint16_t number_function(struct roster *roster, struct traced_function function)
@@ -228,9 +191,11 @@ static uint64_t own_address(const struct symbol *symbol)
 	return symbol->type == STT_FUNC ? symbol->start : 0;
 }
 
-static void choose_import(struct roster *roster, struct choice *choice, const struct library_name *caller,
-			  const char *symbol, struct import import, const library_file_list *loaded)
+static void choose_import(struct roster *roster, struct choice *choice, struct library_file *file,
+			  const struct library_name *caller, struct import import,
+			  const library_file_list *loaded)
 {
+	const char *symbol = symbol_table_name(&file->linkage.dynamic, import.symbol);
 	struct library_file *callee = NULL;
 	struct symbol found = { 0 };
 	for (size_t i = 0; i < loaded->count && !callee; i++)
@@ -248,10 +213,13 @@ static void choose_import(struct roster *roster, struct choice *choice, const st
 			VEC_PUSH(&choice->imports, { import, { NO_FUNCTION } });
 		return;
 	}
-	struct traced_function function = { symbol, callee ? callee->name : NULL, caller->name,
-					    prototype_for(roster, symbol, callee, own_address(&found)),
-					    caller->origin == ORIGIN_MAIN ? LIBRARY_OF_PROGRAM : 0 };
-	struct hook_purpose purpose = { number_function(roster, function), ROLE_NONE, (uint8_t)flags | (import.shared ? HOOK_SHARED : 0) };
+	struct traced_function function = {
+		symbol, callee ? callee->name : NULL, caller->name,
+		prototype_for(roster, symbol, (struct function_origin){ callee, own_address(&found), file }),
+		caller->origin == ORIGIN_MAIN ? LIBRARY_OF_PROGRAM : 0
+	};
+	struct hook_purpose purpose = { number_function(roster, function), ROLE_NONE,
+					(uint8_t)flags | (import.shared ? HOOK_SHARED : 0) };
 	if (purpose.function)
 		VEC_PUSH(&choice->imports, { import, purpose });
 }
@@ -262,8 +230,7 @@ static void choose_imports(struct roster *roster, struct choice *choice, struct 
 	SCOPED(vec_drop) import_list imports = linkage_imports(&file->linkage);
 	SCOPED(map_free) struct map slots = MAP_OF(uint64_t, uint32_t);
 	VEC_EACH(import, &imports)
-		choose_import(roster, choice, name, symbol_table_name(&file->linkage.dynamic, import->symbol),
-			      *import, loaded);
+		choose_import(roster, choice, file, name, *import, loaded);
 	VEC_EACH(chosen, &choice->imports)
 		if (!chosen->import.in_data)
 			*(uint32_t *)map_put(&slots, &chosen->import.slot, NULL) =
@@ -322,7 +289,8 @@ static void choose_entries(struct roster *roster, struct choice *choice, struct 
 			continue;
 		struct traced_function function = {
 			entry->symbol, file->name, NULL,
-			prototype_for(roster, entry->symbol, file, entry->address),
+			prototype_for(roster, entry->symbol,
+				      (struct function_origin){ file, entry->address, NULL }),
 			LIBRARY_AT_ENTRY | (name->origin == ORIGIN_MAIN ? LIBRARY_OF_PROGRAM : 0)
 		};
 		entry->purpose = (struct hook_purpose){ number_function(roster, function), ROLE_NONE, flags };
@@ -337,10 +305,10 @@ static void choose_roles(struct choice *choice, struct map *numbers, struct libr
 		return;
 	for (const struct peculiarity *row = peculiarities; row->role; row++) {
 		struct symbol symbol;
-		if (!linkage_export(&file->linkage, row->prefix, &symbol))
+		if (!linkage_export(&file->linkage, row->name, &symbol))
 			continue;
 		struct chosen_entry *entry = entry_at(choice, numbers, symbol.start, symbol.size);
-		entry->symbol = row->prefix;
+		entry->symbol = row->name;
 		entry->purpose.role = row->role;
 		entry->purpose.flags = row->flags;
 	}
@@ -374,13 +342,15 @@ struct chosen_entry roster_choose_pointer(struct roster *roster, const struct li
 	struct chosen_entry entry = { .address = address, .symbol = symbol };
 	struct library_name name = library_name_of(callee, ORIGIN_OTHER);
 	struct symbol found;
-	if (flags_of(symbol, callee) || peculiarity_of(symbol).role || !linkage_export(&callee->linkage, symbol, &found) ||
-	    file_moves_stacks(callee->binary.image) ||
+	if (flags_of(symbol, callee) || peculiarity_of(symbol).role ||
+	    !linkage_export(&callee->linkage, symbol, &found) || file_moves_stacks(callee->binary.image) ||
 	    !selection_wants_call(roster->selection, symbol, holder, &name))
 		return entry;
 	entry.size = own_address(&found) == address ? found.size : 0;
-	struct traced_function function = { symbol, callee->name, NULL,
-					    prototype_for(roster, symbol, callee, address), 0 };
+	struct traced_function function = {
+		symbol, callee->name, NULL,
+		prototype_for(roster, symbol, (struct function_origin){ callee, address, NULL }), 0
+	};
 	entry.purpose =
 		(struct hook_purpose){ number_function(roster, function), ROLE_NONE, HOOK_BY_POINTER };
 	return entry;

@@ -8,7 +8,8 @@
 #include "sym/dwarf_unit.h"
 
 enum {
-	LIBDW_UNIT_BYTES = 1536
+	LIBDW_UNIT_BYTES = 1536,
+	DECLARING_UNITS_MAX = 500, /* Reading all of a huge program would take seconds. */
 };
 
 struct unit_slot {
@@ -22,6 +23,7 @@ struct dwarf_index {
 	span_list spans;           /* A value is the number of a unit. */
 	struct error *damage;      /* What was wrong with the list of units. */
 	struct map function_names; /* By the address of the declaring entry. */
+	struct map declarations;   /* By interned symbol; filled on first use. */
 	struct strpool texts;
 	size_t memory;
 };
@@ -82,6 +84,7 @@ void dwarf_index_drop(struct dwarf_index **owner)
 	VEC_FREE(&index->spans);
 	error_free(index->damage);
 	map_free(&index->function_names);
+	map_free(&index->declarations);
 	strpool_free(&index->texts);
 	free(index);
 }
@@ -193,6 +196,35 @@ bool dwarf_index_function(struct dwarf_index *index, struct link_addr addr, Dwar
 	if (scope)
 		*out = scope->die;
 	return scope;
+}
+
+/* What the compiler declares for its own use has no parameters, and does not say so. */
+static void list_declarations(struct dwarf_index *index)
+{
+	index->declarations = MAP_OF(const char *, Dwarf_Die);
+	for (size_t i = 0; i < MIN(index->units.count, DECLARING_UNITS_MAX); i++) {
+		Dwarf_Die die;
+		DIE_EACH_CHILD(die, &index->units.items[i].root)
+		{
+			if (dwarf_tag(&die) != DW_TAG_subprogram || !dwarf_hasattr(&die, DW_AT_declaration) ||
+			    !(dwarf_hasattr(&die, DW_AT_prototyped) || dwarf_haschildren(&die)))
+				continue;
+			const char *symbol = die_text(&die, DW_AT_linkage_name);
+			symbol = strpool_intern(&index->texts, symbol ? symbol : dwarf_diename(&die));
+			*(Dwarf_Die *)map_put(&index->declarations, &symbol, NULL) = die;
+		}
+	}
+}
+
+bool dwarf_index_declaration(struct dwarf_index *index, const char *symbol, Dwarf_Die *out)
+{
+	if (!index->declarations.key_size)
+		list_declarations(index);
+	symbol = strpool_intern(&index->texts, symbol);
+	const Dwarf_Die *found = map_find(&index->declarations, &symbol);
+	if (found)
+		*out = *found;
+	return found;
 }
 
 size_t dwarf_index_memory(const struct dwarf_index *index)

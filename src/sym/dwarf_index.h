@@ -18,6 +18,9 @@ void dwarf_index_drop(struct dwarf_index **owner);
 struct error *dwarf_index_find(struct dwarf_index *index, struct link_addr addr, struct site_names *out);
 /* The entry of the function that covers the address. */
 bool dwarf_index_function(struct dwarf_index *index, struct link_addr addr, Dwarf_Die *out);
+/* The entry by which the module declares a function that it calls. Compilers write them when they optimise.
+ */
+bool dwarf_index_declaration(struct dwarf_index *index, const char *symbol, Dwarf_Die *out);
 /* An estimate, in bytes. */
 size_t dwarf_index_memory(const struct dwarf_index *index);
 /* The innermost file and line alone, which takes no reading of the unit's entries. */

@@ -253,11 +253,11 @@ void elf_names_find(struct elf_names *names, struct file_off off, struct site_na
 		*out = (struct site_names){ .count = 1 };
 }
 
-bool elf_names_entry(struct elf_names *names, struct link_addr addr, Dwarf_Die *out)
+struct dwarf_index *elf_names_dwarf(struct elf_names *names)
 {
 	if (!names->indexed && image_with_dwarf(names))
 		build_indexes(names);
-	return names->dwarf && dwarf_index_function(names->dwarf, addr, out);
+	return names->dwarf;
 }
 
 size_t elf_names_memory(const struct elf_names *names)

@@ -1,8 +1,6 @@
 /* The names in one ELF module, from all the places that may hold them. */
 #pragma once
 
-#include <elfutils/libdw.h>
-
 #include "sym/debuginfod.h"
 #include "sym/symbolizer.h"
 
@@ -18,10 +16,10 @@ void elf_names_find(struct elf_names *names, struct file_off off, struct site_na
 bool elf_names_extent(struct elf_names *names, struct file_off off, struct code_extent *out);
 char *elf_names_function(struct elf_names *names, struct file_off off);
 struct site_name elf_names_line(struct elf_names *names, struct file_off off);
-/* The DWARF entry of the function that covers the address. It lasts until elf_names_shrink. */
-bool elf_names_entry(struct elf_names *names, struct link_addr addr, Dwarf_Die *out);
 bool elf_names_has_lines(const struct elf_names *names);
 void elf_names_keep_lines(struct elf_names *names);
+/* NULL if it has no DWARF. It lasts until elf_names_shrink. */
+struct dwarf_index *elf_names_dwarf(struct elf_names *names);
 /* An estimate, in bytes, of what elf_names_shrink would free. */
 size_t elf_names_memory(const struct elf_names *names);
 /* Frees the indexes, which are built again on demand. The debug files stay open, as the root under which

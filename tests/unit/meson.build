@@ -12,6 +12,7 @@ unit_tests = [
   'unwind-cache',
   'unwind-table',
   'unwind-walk',
+  'library',
   'os',
   'perf-data',
   'perf-records',

@@ -70,7 +70,8 @@ const struct stub *stub_at(uintptr_t address);
 void go_on(struct entry_state *state);
 void go_on_from(struct entry_state *state, const struct stub *stub);
 void go_on_disguised(struct entry_state *state, const struct stub *stub, uintptr_t return_at);
-/* Whether the call before it is direct or through a slot, and so not through a pointer that was handed over. */
+/* Whether the call before it is direct or through a slot, and so not through a pointer that was handed over.
+ */
 bool follows_named_call(uintptr_t return_address);
 uint64_t vector_word(unsigned number);
 

@@ -144,19 +144,26 @@ void agent_link_reap(struct agent_link *link)
 	}
 }
 
-/* A new child is attached before it has a lane, and a process in an exec has only its lane. */
-bool agent_link_in_use(const struct agent_link *link)
+static bool is_attached_elsewhere(const struct agent_link *link)
 {
 	struct shmid_ds facts;
-	if (shmctl(link->area_id, IPC_STAT, &facts) == 0 && facts.shm_nattch > 1)
-		return true;
-	for (uint32_t number = 0; number < lanes_used(link); number++) {
-		const struct lane_reader *reader = &link->readers[number];
-		if (reader->open ? !reader->lane.who.foreign && !reader->gone
-				 : area_lane(link->area, &link->layout, number)->head)
+	return shmctl(link->area_id, IPC_STAT, &facts) == 0 && facts.shm_nattch > 1;
+}
+
+static bool is_any_passing(const struct agent_link *link)
+{
+	for (size_t i = 0; i < AGENT_PASSAGES; i++) {
+		uint32_t pid = __atomic_load_n(&link->area->passing[i], __ATOMIC_SEQ_CST);
+		if (pid && !is_gone(&(struct agent_identity){ .pid = pid, .tid = pid }))
 			return true;
 	}
 	return false;
+}
+
+/* A process is marked as passing before it loses the area, and until it has it again. */
+bool agent_link_in_use(const struct agent_link *link)
+{
+	return is_attached_elsewhere(link) || is_any_passing(link) || is_attached_elsewhere(link);
 }
 
 struct error *agent_link_stop(struct agent_link *link)

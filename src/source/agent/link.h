@@ -58,7 +58,7 @@ int agent_link_ready_fd(const struct agent_link *link);
 struct error *agent_link_drain(struct agent_link *link, uint64_t until);
 /* Finds the threads that have gone. A drain past this moment ends their lanes, and frees them for others. */
 void agent_link_reap(struct agent_link *link);
-/* Whether any process still has the agent, as of the last reaping. */
+/* Whether any process still has the agent. */
 bool agent_link_in_use(const struct agent_link *link);
 /* Drains, and ends every lane. Agents that still run leave their programs alone from then on. */
 struct error *agent_link_stop(struct agent_link *link);
