@@ -97,6 +97,7 @@ enum order_kind {
 	ORDER_SEGMENT, /* The following sites lie in this code. */
 	ORDER_CALL,    /* Lead this call through a slot to a hook. */
 	ORDER_JUMP,    /* The same for a jump. */
+	ORDER_DIRECT,  /* The same for a direct call. */
 	ORDER_ENTRY,   /* Lead the start of this function to a hook. */
 	ORDER_MOVED,   /* A jump through a slot that now lies in the code of hook `host`, at `address`. */
 	ORDER_POINTER, /* Once this slot is filled, ask about the function in it. */

@@ -47,6 +47,7 @@ code_site_list sites_after_calls(const struct file_code *code, const struct map 
 /* Where callers enter the stub that ends in the jump at `address`. */
 uint64_t stub_start(const struct file_code *code, uint64_t address);
 struct resume_code resume_through(struct link_addr slot);
+struct resume_code resume_at(struct link_addr function);
 /* The address of a return instruction, or 0. */
 uint64_t return_instruction(const struct file_code *code, const struct image *image);
 

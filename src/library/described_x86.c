@@ -299,9 +299,11 @@ static bool follows_the_convention(Dwarf_Die *function)
 	bool typed = dwarf_hasattr_integrate(function, DW_AT_prototyped) ||
 		     dwarf_hasattr_integrate(function, DW_AT_type) ||
 		     dwarf_hasattr_integrate(function, DW_AT_object_pointer);
-	DIE_EACH_CHILD(child, &unit)
-	if (typed || (typed = dwarf_tag(&child) == DW_TAG_base_type))
-		break;
+	DIE_EACH_CHILD(child, &unit) {
+		typed |= dwarf_tag(&child) == DW_TAG_base_type;
+		if (typed)
+			break;
+	}
 	return typed && (!convention || convention == DW_CC_normal) && language != DW_LANG_Mips_Assembler &&
 	       language != DW_LANG_Rust && language != DW_LANG_Go;
 }

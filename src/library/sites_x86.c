@@ -8,6 +8,7 @@ enum {
 	JUMP_BY_RIP = 0x25,
 	LOAD = 0x8b,
 	DIRECT_CALL = 0xe8,
+	DIRECT_JUMP = 0xe9,
 	RETURN = 0xc3,
 };
 
@@ -130,6 +131,13 @@ struct resume_code resume_through(struct link_addr slot)
 {
 	struct resume_code resume = { { INDIRECT, JUMP_BY_RIP }, { 2 } };
 	memcpy(resume.bytes + 2, &(uint32_t){ slot.value - SITE_BYTES }, sizeof(uint32_t));
+	return resume;
+}
+
+struct resume_code resume_at(struct link_addr function)
+{
+	struct resume_code resume = { { DIRECT_JUMP }, { 1 } };
+	memcpy(resume.bytes + 1, &(uint32_t){ function.value - JUMP_BYTES }, sizeof(uint32_t));
 	return resume;
 }
 

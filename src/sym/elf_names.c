@@ -255,9 +255,7 @@ void elf_names_find(struct elf_names *names, struct file_off off, struct site_na
 
 struct dwarf_index *elf_names_dwarf(struct elf_names *names)
 {
-	if (!names->indexed && image_with_dwarf(names))
-		build_indexes(names);
-	return names->dwarf;
+	return open_dwarf(names) ? names->dwarf : NULL;
 }
 
 size_t elf_names_memory(const struct elf_names *names)

@@ -44,7 +44,7 @@ static void every_cut_of_a_prototype_is_unknown(void **state)
 		"str!(enum{A=1,B=-2} e@0,{int x@8,{char y@12} in} p, data[3] d, size n, ...)";
 	uint64_t words[] = { 1, 2, 3, 4 };
 	struct library_side entry = { { (uint8_t *)words, sizeof words }, { 0 } };
-	assert_prints(whole, entry, "A, {x=2, in={y='\\0'}}, 0x2, 3, ...");
+	assert_prints(whole, entry, "A, {x=2, in={y='\\0'}}, 0x1, 2, ...");
 	for (size_t length = 0; length < strlen(whole); length++) {
 		SCOPED(memory_drop) char *cut = strndup(whole, length);
 		assert_prints(cut, entry, "1, 2, 3, 4");

@@ -187,9 +187,11 @@ static bool patch_site(struct patching *patching, const struct order *order)
 		return false;
 	if (order->kind == ORDER_ENTRY)
 		return patch_entry(at, order, hook);
-	if (memcmp(at, order->old, SITE_BYTES) != 0)
+	if (memcmp(at, order->old, order->kind == ORDER_DIRECT ? JUMP_BYTES : SITE_BYTES) != 0)
 		return false;
-	if (order->kind == ORDER_CALL)
+	if (order->kind == ORDER_DIRECT)
+		write_code(at, branch(CALL, at, hook), JUMP_BYTES);
+	else if (order->kind == ORDER_CALL)
 		write_code(at, IDLE_PREFIX | branch(CALL, at + 1, hook) << 8, SITE_BYTES);
 	else
 		write_code(at, branch(JMP, at, hook) | (uint64_t)NOP << 8 * JUMP_BYTES, SITE_BYTES);

@@ -38,8 +38,7 @@ void planner_free(struct planner *planner)
 
 void planner_conclude(struct planner *planner)
 {
-	roster_warn_of(planner->roster, &planner->unhooked, "there is no safe way to hook",
-		       ", so those calls are missing");
+	roster_warn_of(planner->roster, &planner->unhooked, "only direct calls from the same file were seen of", "");
 	roster_warn_of(planner->roster, &planner->unfollowed, "calls through pointers to",
 		       " are missing, if there were any");
 }
@@ -77,6 +76,21 @@ static bool add_entry(struct sheet *sheet, const struct file_code *code, struct 
 		*(struct moved_site *)map_put(moved, &prologue.slot_site, NULL) =
 			(struct moved_site){ hook, prologue.slot_site_at };
 	return true;
+}
+
+/* A function whose start cannot be moved is hooked where it is called directly. */
+static void add_entries(struct planner *planner, struct sheet *sheet, const struct file_code *code, const struct choice *choice, struct map *moved)
+{
+	SCOPED(map_free) struct map stubborn = MAP_OF(uint64_t, uint32_t);
+	VEC_EACH(entry, &choice->entries) {
+		if (!(entry->purpose.function || entry->purpose.role) || add_entry(sheet, code, *entry, false, moved))
+			continue;
+		strpool_intern(&planner->unhooked, entry->symbol);
+		*(uint32_t *)map_put(&stubborn, &entry->address, NULL) = add_hook(sheet, entry->purpose, resume_at((struct link_addr){ entry->address }));
+	}
+	SCOPED(vec_drop) code_site_list after = sites_after_calls(code, &stubborn);
+	VEC_EACH(site, &after)
+		add_patch(sheet, code, (struct order){ .address = site->address - JUMP_BYTES, .kind = ORDER_DIRECT, .hook = site->value });
 }
 
 static void add_imports(struct sheet *sheet, const struct file_code *code, const struct choice *choice,
@@ -121,10 +135,7 @@ static struct sheet make_sheet(struct planner *planner, struct library_file *fil
 	SCOPED(choice_free)
 	struct choice choice = roster_choose(planner->roster, file, question->origin, &loaded);
 	struct sheet sheet = { .is_caller = choice.is_caller };
-	VEC_EACH(entry, &choice.entries)
-		if ((entry->purpose.function || entry->purpose.role) &&
-		    !add_entry(&sheet, &file->code, *entry, false, &moved))
-			strpool_intern(&planner->unhooked, entry->symbol);
+	add_entries(planner, &sheet, &file->code, &choice, &moved);
 	add_imports(&sheet, &file->code, &choice, &moved);
 	return sheet;
 }
