@@ -77,8 +77,8 @@ static bool forbids_copying(Dwarf_Die *method, Dwarf_Die *class)
 		return *name == '~';
 	Dwarf_Die type;
 	DIE_EACH_CHILD(parameter, method)
-	if (type_of(&parameter, &type) && dwarf_tag(&type) != DW_TAG_pointer_type)
-		return type_of(&type, &type) && type.addr == class->addr;
+		if (type_of(&parameter, &type) && dwarf_tag(&type) != DW_TAG_pointer_type)
+			return type_of(&type, &type) && type.addr == class->addr;
 	return false;
 }
 
@@ -97,13 +97,14 @@ static void classify(Dwarf_Die *type, size_t offset, enum passing words[2], unsi
 		if (stated == DW_CC_pass_by_reference || dwarf_hasattr(type, DW_AT_declaration))
 			words[0] = PASS_REFERENCE;
 		DIE_EACH_CHILD(child, type)
-		if (is_field(&child) && type_of(&child, &inner))
-			classify(&inner,
-				 offset + die_number(&child, DW_AT_data_member_location) +
-					 die_number(&child, DW_AT_data_bit_offset) / 8,
-				 words, depth + 1);
-		else if (!stated && dwarf_tag(&child) == DW_TAG_subprogram && forbids_copying(&child, type))
-			words[0] = PASS_REFERENCE;
+			if (is_field(&child) && type_of(&child, &inner))
+				classify(&inner,
+					 offset + die_number(&child, DW_AT_data_member_location) +
+						 die_number(&child, DW_AT_data_bit_offset) / 8,
+					 words, depth + 1);
+			else if (!stated && dwarf_tag(&child) == DW_TAG_subprogram &&
+				 forbids_copying(&child, type))
+				words[0] = PASS_REFERENCE;
 		return;
 	}
 	if (dwarf_tag(type) == DW_TAG_array_type && type_of(type, &inner))
@@ -128,8 +129,7 @@ static void put_enum(struct buffer *out, Dwarf_Die *type)
 {
 	Dwarf_Die child;
 	size_t start = out->size;
-	DIE_EACH_CHILD(child, type)
-	{
+	DIE_EACH_CHILD(child, type) {
 		Dwarf_Attribute found;
 		Dwarf_Word value;
 		if (out->size - start < ENUMERATORS_BYTES && is_plain_word(dwarf_diename(&child)) &&
@@ -190,8 +190,7 @@ static void put_value(struct buffer *out, Dwarf_Die *named, Dwarf_Die *type, str
 		unsigned count = 0;
 		Dwarf_Die inner;
 		buffer_printf(out, "{");
-		DIE_EACH_CHILD(child, type)
-		{
+		DIE_EACH_CHILD(child, type) {
 			if (!is_field(&child) || dwarf_hasattr(&child, DW_AT_bit_size) ||
 			    !type_of(&child, &inner) || count > MEMBERS_SHOWN)
 				continue;
@@ -219,8 +218,9 @@ static bool is_widely_aligned(Dwarf_Die *type, unsigned depth)
 	Dwarf_Die child, inner;
 	if (is_record(type) && depth < DEPTH_MAX)
 		DIE_EACH_CHILD(child, type)
-	if (is_field(&child) && type_of(&child, &inner) && is_widely_aligned(&inner, depth + 1))
-		return true;
+			if (is_field(&child) && type_of(&child, &inner) &&
+			    is_widely_aligned(&inner, depth + 1))
+				return true;
 	return size_of(type) > WORD && (dwarf_tag(type) == DW_TAG_base_type || is_vector(type));
 }
 
@@ -321,8 +321,7 @@ bool prototype_describe(Dwarf_Die *function, struct buffer *into)
 	put_result(into, &original, &next);
 	buffer_printf(into, "(");
 	size_t start = into->size;
-	DIE_EACH_CHILD(child, &original)
-	{
+	DIE_EACH_CHILD(child, &original) {
 		const char *name = dwarf_diename(&child);
 		bool listed = dwarf_tag(&child) == DW_TAG_formal_parameter ||
 			      dwarf_tag(&child) == DW_TAG_unspecified_parameters;

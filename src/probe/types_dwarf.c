@@ -63,8 +63,7 @@ static struct type completed(struct subject *subject, struct type type)
 	    !dwarf_diename(&partial))
 		return type;
 	VEC_EACH(unit, &subject->units)
-		DIE_EACH_CHILD(die, &unit->top)
-		{
+		DIE_EACH_CHILD(die, &unit->top) {
 			const char *name = is_record_tag(dwarf_tag(&die)) ? dwarf_diename(&die) : NULL;
 			if (name && !strcmp(name, dwarf_diename(&partial)) &&
 			    !dwarf_hasattr(&die, DW_AT_declaration))
@@ -81,9 +80,10 @@ static struct type target(struct subject *subject, struct type type)
 	uint64_t size = element.size;
 	if (type.kind == TYPE_ARRAY)
 		DIE_EACH_CHILD(range, &die)
-	if (dimension++ > type.dimensions_taken)
-		size *= dwarf_hasattr(&range, DW_AT_count) ? die_number(&range, DW_AT_count)
-							   : die_number(&range, DW_AT_upper_bound) + 1;
+			if (dimension++ > type.dimensions_taken)
+				size *= dwarf_hasattr(&range, DW_AT_count)
+						? die_number(&range, DW_AT_count)
+						: die_number(&range, DW_AT_upper_bound) + 1;
 	if (++type.dimensions_taken >= dimension)
 		return element;
 	type.size = size;
@@ -107,8 +107,7 @@ static bool find_member(struct type type, const char *name, struct member *out, 
 	Dwarf_Die record = peeled(type), die;
 	if (type.kind != TYPE_RECORD || depth > TYPE_DEPTH_MAX)
 		return false;
-	DIE_EACH_CHILD(die, &record)
-	{
+	DIE_EACH_CHILD(die, &record) {
 		int tag = dwarf_tag(&die);
 		if ((tag != DW_TAG_member && tag != DW_TAG_inheritance) ||
 		    dwarf_hasattr(&die, DW_AT_declaration) || die_number(&die, DW_AT_virtuality))

@@ -24,16 +24,15 @@ static void add_tagged(struct variables *into, Dwarf_Die *block, int tag)
 {
 	Dwarf_Die die;
 	DIE_EACH_CHILD(die, block)
-	if (dwarf_tag(&die) == tag && !dwarf_hasattr(&die, DW_AT_declaration))
-		add_variable(into, &die);
+		if (dwarf_tag(&die) == tag && !dwarf_hasattr(&die, DW_AT_declaration))
+			add_variable(into, &die);
 }
 
 static void add_locals(struct variables *into, Dwarf_Die *block, uint64_t address, unsigned depth)
 {
 	Dwarf_Die die;
 	add_tagged(into, block, DW_TAG_variable);
-	DIE_EACH_CHILD(die, block)
-	{
+	DIE_EACH_CHILD(die, block) {
 		bool bounded = dwarf_hasattr(&die, DW_AT_low_pc) || dwarf_hasattr(&die, DW_AT_ranges);
 		if (dwarf_tag(&die) == DW_TAG_lexical_block && depth < BLOCKS_MAX &&
 		    (!bounded || dwarf_haspc(&die, address) > 0))
@@ -100,8 +99,7 @@ struct variables variables_at(struct subject *subject, const struct place *place
 static bool add_globals_in(Dwarf_Die *parent, const char *name, struct variables *into, unsigned depth)
 {
 	Dwarf_Die die;
-	DIE_EACH_CHILD(die, parent)
-	{
+	DIE_EACH_CHILD(die, parent) {
 		if (dwarf_tag(&die) == DW_TAG_namespace && depth < BLOCKS_MAX &&
 		    add_globals_in(&die, name, into, depth + 1))
 			return true;

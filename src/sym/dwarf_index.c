@@ -204,8 +204,7 @@ static void list_declarations(struct dwarf_index *index)
 	index->declarations = MAP_OF(const char *, Dwarf_Die);
 	for (size_t i = 0; i < MIN(index->units.count, DECLARING_UNITS_MAX); i++) {
 		Dwarf_Die die;
-		DIE_EACH_CHILD(die, &index->units.items[i].root)
-		{
+		DIE_EACH_CHILD(die, &index->units.items[i].root) {
 			if (dwarf_tag(&die) != DW_TAG_subprogram || !dwarf_hasattr(&die, DW_AT_declaration) ||
 			    !(dwarf_hasattr(&die, DW_AT_prototyped) || dwarf_haschildren(&die)))
 				continue;

@@ -39,8 +39,8 @@ static void unlock(void)
 struct object *object_at(uintptr_t address)
 {
 	OBJECTS_EACH(object)
-	if (address >= object->start && address < object->end)
-		return object;
+		if (address >= object->start && address < object->end)
+			return object;
 	return NULL;
 }
 
@@ -111,8 +111,8 @@ static void hook_object(struct seat *seat, struct object *object)
 static struct object *object_of(const struct link_map *map)
 {
 	OBJECTS_EACH(object)
-	if (object->map && object->dynamic == map->l_ld)
-		return object;
+		if (object->map && object->dynamic == map->l_ld)
+			return object;
 	return NULL;
 }
 
@@ -153,7 +153,7 @@ bool objects_update(struct seat *seat, enum object_origin origin)
 	if (!loader_is_consistent() || !lock())
 		return false;
 	OBJECTS_EACH(object)
-	object->present = false;
+		object->present = false;
 	for (const struct r_debug *space = agent.loader; space; space = next_namespace(space))
 		for (const struct link_map *map = space->r_map; map; map = map->l_next) {
 			struct object *known = object_of(map);
@@ -165,13 +165,13 @@ bool objects_update(struct seat *seat, enum object_origin origin)
 			}
 		}
 	OBJECTS_EACH(object)
-	if (!object->present) {
-		hooks_free(object);
-		*object = (struct object){ .hooked = true };
-	}
+		if (!object->present) {
+			hooks_free(object);
+			*object = (struct object){ .hooked = true };
+		}
 	OBJECTS_EACH(object)
-	if (!object->hooked)
-		hook_object(seat, object);
+		if (!object->hooked)
+			hook_object(seat, object);
 	unlock();
 	return true;
 }
@@ -226,8 +226,8 @@ void objects_settle(struct seat *seat)
 	if (!lock())
 		return;
 	OBJECTS_EACH(object)
-	if (object->loader == thread_pointer())
-		settle(seat, object);
+		if (object->loader == thread_pointer())
+			settle(seat, object);
 	started = true;
 	unlock();
 }

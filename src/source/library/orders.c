@@ -38,7 +38,8 @@ void planner_free(struct planner *planner)
 
 void planner_conclude(struct planner *planner)
 {
-	roster_warn_of(planner->roster, &planner->unhooked, "only direct calls from the same file were seen of", "");
+	roster_warn_of(planner->roster, &planner->unhooked,
+		       "only direct calls from the same file were seen of", "");
 	roster_warn_of(planner->roster, &planner->unfollowed, "calls through pointers to",
 		       " are missing, if there were any");
 }
@@ -79,18 +80,24 @@ static bool add_entry(struct sheet *sheet, const struct file_code *code, struct 
 }
 
 /* A function whose start cannot be moved is hooked where it is called directly. */
-static void add_entries(struct planner *planner, struct sheet *sheet, const struct file_code *code, const struct choice *choice, struct map *moved)
+static void add_entries(struct planner *planner, struct sheet *sheet, const struct file_code *code,
+			const struct choice *choice, struct map *moved)
 {
 	SCOPED(map_free) struct map stubborn = MAP_OF(uint64_t, uint32_t);
 	VEC_EACH(entry, &choice->entries) {
-		if (!(entry->purpose.function || entry->purpose.role) || add_entry(sheet, code, *entry, false, moved))
+		if (!(entry->purpose.function || entry->purpose.role) ||
+		    add_entry(sheet, code, *entry, false, moved))
 			continue;
 		strpool_intern(&planner->unhooked, entry->symbol);
-		*(uint32_t *)map_put(&stubborn, &entry->address, NULL) = add_hook(sheet, entry->purpose, resume_at((struct link_addr){ entry->address }));
+		*(uint32_t *)map_put(&stubborn, &entry->address, NULL) =
+			add_hook(sheet, entry->purpose, resume_at((struct link_addr){ entry->address }));
 	}
 	SCOPED(vec_drop) code_site_list after = sites_after_calls(code, &stubborn);
 	VEC_EACH(site, &after)
-		add_patch(sheet, code, (struct order){ .address = site->address - JUMP_BYTES, .kind = ORDER_DIRECT, .hook = site->value });
+		add_patch(sheet, code,
+			  (struct order){ .address = site->address - JUMP_BYTES,
+					  .kind = ORDER_DIRECT,
+					  .hook = site->value });
 }
 
 static void add_imports(struct sheet *sheet, const struct file_code *code, const struct choice *choice,
