@@ -3,18 +3,34 @@
 
 /* Calls of these may appear after the linker has dropped what nobody uses. */
 #define KEPT __attribute__((used))
+/* Or the compiler would turn each loop into a call of the function that it is in. */
+#define STAY_A_LOOP() __asm__ volatile("" ::: "memory")
+
+KEPT void *memmove(void *to, const void *from, size_t size)
+{
+	for (size_t i = 0; i < size; i++) {
+		size_t at = to < from ? i : size - 1 - i;
+		((char *)to)[at] = ((const char *)from)[at];
+		STAY_A_LOOP();
+	}
+	return to;
+}
 
 KEPT void *memcpy(void *to, const void *from, size_t size)
 {
-	for (size_t i = 0; i < size; i++)
+	for (size_t i = 0; i < size; i++) {
 		((char *)to)[i] = ((const char *)from)[i];
+		STAY_A_LOOP();
+	}
 	return to;
 }
 
 KEPT void *memset(void *to, int value, size_t size)
 {
-	for (size_t i = 0; i < size; i++)
+	for (size_t i = 0; i < size; i++) {
 		((char *)to)[i] = (char)value;
+		STAY_A_LOOP();
+	}
 	return to;
 }
 
@@ -30,7 +46,7 @@ KEPT int memcmp(const void *left, const void *right, size_t size)
 KEPT size_t strlen(const char *text)
 {
 	size_t length = 0;
-	while (text[length])
-		length++;
+	for (; text[length]; length++)
+		STAY_A_LOOP();
 	return length;
 }

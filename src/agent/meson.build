@@ -13,8 +13,8 @@ foreach name, own : agents
   library = shared_module(name + '-agent', agent_runtime, own, include_directories: headers,
     gnu_symbol_visibility: 'hidden', override_options: ['b_sanitize=none', 'b_coverage=false', 'optimization=2'],
     c_args: ['-mgeneral-regs-only', '-ftls-model=initial-exec', '-fno-stack-protector', '-U_FORTIFY_SOURCE',
-      '-fno-tree-loop-distribute-patterns', '-fcf-protection=none', '-fno-strict-aliasing', '-flto'],
-    link_args: ['-flto', '-nostdlib', '-s', '-Wl,-z,initfirst,-z,now,-z,noexecstack,--eh-frame-hdr'])
+      '-fcf-protection=none', '-fno-strict-aliasing', '-flto'],
+    link_args: ['-flto', '-nostdlib', '-s', '-Wl,-z,initfirst,-z,now,-z,noexecstack,--eh-frame-hdr,--no-undefined'])
   sources += custom_target(input: 'image.S', output: name + '-agent.o', depends: library,
     command: [cc.cmd_array(), '-c', '-DNAME=@0@_agent'.format(name), '-DFILE="@0@"'.format(library.full_path()),
       '@INPUT@', '-o', '@OUTPUT@'])

@@ -147,6 +147,13 @@ static bool points_to_text(Dwarf_Die *pointer)
 	return name && strcmp(name, "char") == 0;
 }
 
+static const char *float_name(size_t size, const char *name)
+{
+	if (size == sizeof(float) || size == sizeof(double))
+		return size == sizeof(float) ? "float" : "double";
+	return name && strcmp(name, "long double") == 0 ? "long_double" : NULL;
+}
+
 static const char *scalar_name(Dwarf_Die *type)
 {
 	static const char *const whole[2][WORD + 1] = {
@@ -164,10 +171,7 @@ static const char *scalar_name(Dwarf_Die *type)
 	if ((tag != DW_TAG_base_type && tag != DW_TAG_enumeration_type) || encoding == DW_ATE_complex_float)
 		return NULL;
 	if (encoding == DW_ATE_float)
-		return size == sizeof(float)                      ? "float"
-		       : size == WORD                             ? "double"
-		       : name && strcmp(name, "long double") == 0 ? "long_double"
-								  : NULL;
+		return float_name(size, name);
 	if (encoding == DW_ATE_boolean && size == 1)
 		return "bool";
 	if (name && strcmp(name, "char") == 0)

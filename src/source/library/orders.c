@@ -54,6 +54,8 @@ static uint32_t add_hook(struct sheet *sheet, struct hook_purpose purpose, struc
 static void add_patch(struct sheet *sheet, const struct file_code *code, struct order order)
 {
 	const struct code_segment *segment = segment_at(code, order.address);
+	if (!segment)
+		return;
 	if (segment != sheet->segment)
 		VEC_PUSH(&sheet->patches, { segment->start, ORDER_SEGMENT, .size = segment->bytes.size });
 	sheet->segment = segment;

@@ -149,7 +149,7 @@ static struct probed_file *probed(const struct probed_process *process, const st
 /* A library that no other needs came with dlopen. */
 static enum object_origin origin_of(const struct mapped_file *mapped, const library_file_list *loaded)
 {
-	if (mapped->is_program)
+	if (mapped->is_program || !loaded->count)
 		return ORIGIN_MAIN;
 	VEC_EACH(other, loaded)
 		if (linkage_needs(&(*other)->linkage, mapped->file->name))
