@@ -13,6 +13,7 @@ import perf_data
 import probes
 import python_stacks
 import scripts
+import pushing
 import stacks
 import top
 import counting
@@ -132,6 +133,7 @@ BENCHMARKS: dict[str, Callable[[int], Iterator[Row]]] = {
     **top.BENCHMARKS,
     **stacks.BENCHMARKS,
     **heap.BENCHMARKS,
+    **pushing.BENCHMARKS,
     **python_stacks.BENCHMARKS,
     **pages.BENCHMARKS,
 }

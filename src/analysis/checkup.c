@@ -98,6 +98,8 @@ static const struct command_needs {
 	{ .command = "script" },
 	{ .command = "flame" },
 	{ .command = "diff" },
+	{ .command = "export" },
+	{ "push", { RECORD_NEEDS } },
 	{ .command = "annotate" },
 };
 

@@ -25,12 +25,8 @@ static struct error *run(struct invocation *call)
 	SCOPED(reading_drop) struct reading reading = { 0 };
 	TRY(reading_open(&reading, &args->reading));
 	TRY(profile_load(&reading.profile));
-	TRY(reading_choose_sections(&reading));
-	struct section section = reading.sections.items[0];
-	if (reading.sections.count > 1)
-		notice("the recording has several counters: this is %s, and --event picks another",
-		       section.counter);
-	reading.sections.count = 1;
+	struct section section;
+	TRY(reading_choose_section(&reading, &section));
 
 	bool unnamed = !args->reading.output && isatty(STDOUT_FILENO);
 	TRY(reading_open_output(&reading, unnamed ? "sonde.svg" : args->reading.output));

@@ -8,19 +8,11 @@
 #include <string.h>
 
 #include "base/clock.h"
+#include "out/text.h"
 
 static struct error *bad_value(const struct option_desc *option, const char *value, const char *wanted)
 {
 	return error_usage("--%s takes %s, not '%s'", option->name, wanted, value);
-}
-
-static char *trimmed(char *text)
-{
-	while (isspace((unsigned char)*text))
-		text++;
-	for (size_t length = strlen(text); length && isspace((unsigned char)text[length - 1]); length--)
-		text[length - 1] = 0;
-	return text;
 }
 
 static bool parse_whole(const char *text, uint64_t limit, uint64_t *out)
@@ -82,7 +74,7 @@ static struct error *add_items(const struct option_desc *option, void *member, c
 	/* pidof and pgrep separate their answers with spaces and newlines. */
 	for (char *item; (item = strsep(&value, pids ? ", \t\r\n" : ","));) {
 		uint64_t pid;
-		item = trimmed(item);
+		item = text_trim(item);
 		if (!*item)
 			continue;
 		any = true;
@@ -109,19 +101,19 @@ struct error *option_set(const struct option_desc *option, void *args, char *val
 		*(uint8_t *)member += *(uint8_t *)member < UINT8_MAX;
 		return NULL;
 	case OPTION_WHOLE:
-		return parse_whole(trimmed(value), INT64_MAX, member)
+		return parse_whole(text_trim(value), INT64_MAX, member)
 			       ? NULL
 			       : bad_value(option, value, "a whole number");
 	case OPTION_UINT:
-		if (parse_positive(trimmed(value), INT64_MAX, member))
+		if (parse_positive(text_trim(value), INT64_MAX, member))
 			return NULL;
 		return bad_value(option, value, "a whole number above 0");
 	case OPTION_NUMBER:
-		if (parse_number(trimmed(value), member, &rest) && (!*rest || strcmp(rest, "%") == 0))
+		if (parse_number(text_trim(value), member, &rest) && (!*rest || strcmp(rest, "%") == 0))
 			return NULL;
 		return bad_value(option, value, "a number such as 0.5");
 	case OPTION_DURATION:
-		if (parse_duration(trimmed(value), member))
+		if (parse_duration(text_trim(value), member))
 			return NULL;
 		return bad_value(option, value, "a time such as 2, 0.5, 300ms or 1m");
 	case OPTION_TEXT:
@@ -134,7 +126,7 @@ struct error *option_set(const struct option_desc *option, void *args, char *val
 	case OPTION_PIDS:
 		return add_items(option, member, value);
 	case OPTION_CHOICE:
-		return parse_choice(option->meta, trimmed(value), member)
+		return parse_choice(option->meta, text_trim(value), member)
 			       ? NULL
 			       : bad_value(option, value, option->meta);
 	}

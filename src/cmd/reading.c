@@ -46,11 +46,26 @@ struct error *reading_open(struct reading *reading, struct reading_args *args)
 	return args->time ? choose_times(reading) : NULL;
 }
 
+enum measure reading_measure(const struct reading_args *args)
+{
+	return args->wall ? MEASURE_WALL : args->off_cpu ? MEASURE_OFF_CPU : MEASURE_CPU;
+}
+
 struct error *reading_choose_sections(struct reading *reading)
 {
 	const struct reading_args *args = reading->args;
-	enum measure measure = args->wall ? MEASURE_WALL : args->off_cpu ? MEASURE_OFF_CPU : MEASURE_CPU;
-	return profile_sections(&reading->profile, measure, args->event, &reading->sections);
+	return profile_sections(&reading->profile, reading_measure(args), args->event, &reading->sections);
+}
+
+struct error *reading_choose_section(struct reading *reading, struct section *section)
+{
+	TRY(reading_choose_sections(reading));
+	*section = reading->sections.items[0];
+	if (reading->sections.count > 1)
+		notice("the recording has several counters: this is %s, and --event picks another",
+		       section->counter);
+	reading->sections.count = 1;
+	return NULL;
 }
 
 struct error *reading_open_output(struct reading *reading, const char *path)

@@ -73,10 +73,13 @@ struct reading {
 
 /* sonde.data, or perf.data if only that is there. */
 const char *reading_usual_input(void);
+enum measure reading_measure(const struct reading_args *args);
 /* Opens the recording, and leaves the profile empty. */
 struct error *reading_open(struct reading *reading, struct reading_args *args);
 /* Once the profile is filled, picks the sections that the arguments ask for. */
 struct error *reading_choose_sections(struct reading *reading);
+/* For a view of one section: keeps the first, and says so if there are more. */
+struct error *reading_choose_section(struct reading *reading, struct section *section);
 /* A NULL `path` is stdout. Writes the header, if that was asked for. */
 struct error *reading_open_output(struct reading *reading, const char *path);
 struct error *reading_close_output(struct reading *reading);

@@ -19,6 +19,8 @@ extern const struct command diff_command;
 extern const struct command callgraph_command;
 extern const struct command bpf_command;
 extern const struct command probe_command;
+extern const struct command export_command;
+extern const struct command push_command;
 extern const struct command doctor_command;
 
 extern const struct alias perf_record_alias;
@@ -57,6 +59,8 @@ const struct command *const commands[] = {
 	&callgraph_command,
 	&bpf_command,
 	&probe_command,
+	&export_command,
+	&push_command,
 	&doctor_command,
 	NULL,
 };

@@ -145,9 +145,7 @@ static struct error *build_with(struct chronicle *chronicle, const struct profil
 		.observer = { see_event, see_cost },
 	};
 	use_for(chronicle, NULL);
-	SCOPED(profile_free) struct profile again = profile_of(profile->rec, profile->filter);
-	again.observer = &chronicle->observer;
-	return profile_load(&again);
+	return profile_observe(profile, &chronicle->observer);
 }
 
 struct error *chronicle_build(struct chronicle *chronicle, const struct profile *profile)

@@ -55,7 +55,7 @@ static void add_sample(struct profile *profile, const struct event *event)
 	key.counter = event->sample.counter;
 	key.fields = event_is_hit(event) ? fields_of(profile, event) : NULL;
 	add_cost(profile, &key, event, (struct time_range){ event->time, event->time },
-		 (struct cost){ event->sample.period, 1, 0 });
+		 (struct cost){ event->sample.period, 1 + event->sample.repeats, 0 });
 }
 
 static void end_wait(struct profile *profile, struct profile_thread *thread, uint64_t time)
@@ -161,6 +161,14 @@ void profile_settle(struct profile *profile, uint64_t time)
 			*(struct profile_thread *)map_put(&profile->threads, map_key_of(&threads, thread),
 							  NULL) = kept;
 	}
+}
+
+struct error *profile_observe(const struct profile *profile, struct profile_observer *observer)
+{
+	SCOPED(profile_free) struct profile again = profile_of(profile->rec, profile->filter);
+	again.unfolded = profile->unfolded;
+	again.observer = observer;
+	return profile_load(&again);
 }
 
 uint64_t profile_length(const struct profile *profile)

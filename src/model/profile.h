@@ -78,6 +78,8 @@ typedef VEC(struct section) section_list;
 struct profile profile_of(struct recording *rec, const struct profile_filter *filter);
 /* Fills it from the whole recording. */
 struct error *profile_load(struct profile *profile);
+/* Reads the recording of a loaded profile again, for the observer alone. */
+struct error *profile_observe(const struct profile *profile, struct profile_observer *observer);
 /* Charges the waits in progress up to `time`, and forgets the threads that no longer matter. */
 void profile_settle(struct profile *profile, uint64_t time);
 /* For how long the recording ran. */

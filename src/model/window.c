@@ -144,11 +144,16 @@ const struct profile *window_sum(struct window *window)
 	return sum;
 }
 
-static void forget_slices(struct window *window)
+void window_empty(struct window *window)
 {
 	VEC_EACH(slice, &window->slices)
 		slice_free(slice);
 	VEC_FREE(&window->slices);
+}
+
+static void forget_slices(struct window *window)
+{
+	window_empty(window);
 	slice_free(&window->next);
 	profile_free(&window->gathered);
 }

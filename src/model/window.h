@@ -34,4 +34,6 @@ void window_begin(struct window *window, struct recording *rec, const struct pro
 struct error *window_follow(struct window *window);
 /* A profile of the whole window, valid until the next call. */
 const struct profile *window_sum(struct window *window);
+/* Forgets the slices that have ended. */
+void window_empty(struct window *window);
 void window_free(struct window *window);

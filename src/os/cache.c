@@ -84,6 +84,13 @@ int cache_folder_open(const char *kind)
 	return open_private_folder(sonde, kind);
 }
 
+int cache_folder_open_in(const char *path, const char *kind)
+{
+	mkdir(path, S_IRWXU);
+	SCOPED(fd_drop) int base = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+	return open_private_folder(base, kind);
+}
+
 struct bytes cache_file_map(int folder, const char *name)
 {
 	struct stat status;

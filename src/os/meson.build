@@ -1,7 +1,10 @@
 sources += files(
   'cache.c',
   'cgroup.c',
+  'courier.c',
   'cpus.c',
+  'http.c',
+  'outbox.c',
   'descriptor.c',
   'diversion.c',
   'family.c',

@@ -188,3 +188,18 @@ bool text_starts(const char *text, const char *prefix)
 {
 	return strncmp(text, prefix, strlen(prefix)) == 0;
 }
+
+char *text_trim(char *text)
+{
+	static const char blanks[] = " \t\r\n";
+	char *end = text + strlen(text);
+	while (end > text && strchr(blanks, end[-1]))
+		*--end = 0;
+	return text + strspn(text, blanks);
+}
+
+size_t text_mark_length(const char *text)
+{
+	static const char mark[] = "\xef\xbb\xbf";
+	return text_starts(text, mark) ? strlen(mark) : 0;
+}

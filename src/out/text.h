@@ -37,3 +37,7 @@ void text_shell_word(struct buffer *into, const char *word);
 /* What follows the last slash. */
 const char *text_basename(const char *path);
 bool text_starts(const char *text, const char *prefix);
+/* Cuts the white space off both ends, in place. */
+char *text_trim(char *text);
+/* The length of the byte order mark that some editors put before UTF-8, or 0. */
+size_t text_mark_length(const char *text);

@@ -43,7 +43,7 @@ static struct error *read_from(struct probe_store *store, int folder)
 	SCOPED(memory_drop) char *path = realpath(link, NULL);
 	TRY(file_read(&bytes, "%s", path ? path : link));
 	char *rest = arena_printf(&store->arena, "%s", buffer_text(&bytes));
-	rest += text_starts(rest, "\xef\xbb\xbf") ? 3 : 0;
+	rest += text_mark_length(rest);
 	for (size_t number = 1; rest; number++) {
 		struct probe_definition definition;
 		char *line = strsep(&rest, "\n");

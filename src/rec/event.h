@@ -144,6 +144,7 @@ struct event {
 			/* With RUN_CALLS, what the thread did since its previous sample. */
 			uint32_t calls, faults;
 			struct bytes record; /* Of a tracepoint or a probe; otherwise empty. */
+			uint64_t repeats;    /* In an imported sum: how many more samples it stands for. */
 		} sample;
 		struct {
 			const char *counter;
@@ -278,6 +279,7 @@ enum run_flag {
 	RUN_IMPORTED = 1 << 24,
 	RUN_FLAT = 1 << 25,   /* Samples have no callers. */
 	RUN_NO_CPU = 1 << 26, /* Events do not tell their CPU. */
+	RUN_SUMS = 1 << 27,   /* There are only sums by stack, with no times or addresses. */
 };
 
 /* What was recorded, and how. */

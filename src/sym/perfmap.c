@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <fcntl.h>
 
+#include "out/text.h"
 #include "sym/file.h"
 #include "sym/spans.h"
 
@@ -87,9 +88,8 @@ static uint64_t hash_of_line(const char *line)
 
 static void add_line(struct perf_map *map)
 {
-	static const char byte_order_mark[] = "\xef\xbb\xbf";
 	char *after_start, *after_size;
-	const char *first = map->line + (map->parsed ? 0 : strspn(map->line, byte_order_mark));
+	const char *first = map->line + (map->parsed ? 0 : text_mark_length(map->line));
 	uint64_t start = strtoull(first, &after_start, 16), size = strtoull(after_start, &after_size, 16);
 	const char *name = after_size + strspn(after_size, " \t");
 	if (size && name != after_size && *name)

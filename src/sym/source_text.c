@@ -5,8 +5,6 @@
 #include "out/text.h"
 #include "sym/file.h"
 
-#define BYTE_ORDER_MARK "\xef\xbb\xbf"
-
 enum {
 	SOURCE_BYTES_MAX = 64 << 20,
 	TAB_WIDTH = 4
@@ -43,8 +41,7 @@ static struct error *read_lines(const char *path, struct arena *arena, struct so
 	SCOPED(buffer_free) struct buffer scratch = { 0 };
 	*out = (struct source_text){ .path = arena_printf(arena, "%s", path), .date = status.st_mtime };
 	for (size_t room = 0; getline(&line, &room, file) > 0;) {
-		size_t mark =
-			!out->lines.count && text_starts(line, BYTE_ORDER_MARK) ? strlen(BYTE_ORDER_MARK) : 0;
+		size_t mark = out->lines.count ? 0 : text_mark_length(line);
 		VEC_PUSH(&out->lines, clean_line(line + mark, &scratch, arena));
 	}
 	return NULL;

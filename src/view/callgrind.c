@@ -4,13 +4,7 @@
 #include "model/profile.h"
 #include "out/text.h"
 #include "view/callgraph.h"
-
-#define UNKNOWN "???"
-
-/* A name is written once, and then by its number. */
-struct name_numbers {
-	struct map objects, files, functions;
-};
+#include "view/callgrind_names.h"
 
 struct profile_writer {
 	FILE *out;
@@ -20,21 +14,9 @@ struct profile_writer {
 	size_t event_count;
 };
 
-static void put_name(FILE *out, const char *key, struct map *numbers, const void *identity, const char *name)
-{
-	bool fresh;
-	uint32_t *number = map_put(numbers, &identity, &fresh);
-	if (fresh)
-		*number = numbers->count;
-	fprintf(out, "%s=(%u)%s", key, *number, fresh ? " " : "");
-	if (fresh)
-		text_put(out, name ? name : UNKNOWN);
-	fputc('\n', out);
-}
-
 static void put_file(struct profile_writer *w, const char *key, const char *file)
 {
-	put_name(w->out, key, &w->numbers.files, file, file);
+	callgrind_put_name(w->out, key, &w->numbers.files, file, file);
 }
 
 /* `keys` are those of the object, the file and the function. Returns where it begins. */
@@ -42,9 +24,9 @@ static struct source_line put_function(struct profile_writer *w, const char *con
 				       const struct routine *routine)
 {
 	struct source_line source = routine_source(routine);
-	put_name(w->out, keys[0], &w->numbers.objects, routine->module, routine->module->path);
+	callgrind_put_name(w->out, keys[0], &w->numbers.objects, routine->module, routine->module->path);
 	put_file(w, keys[1], source.file);
-	put_name(w->out, keys[2], &w->numbers.functions, routine, routine->name);
+	callgrind_put_name(w->out, keys[2], &w->numbers.functions, routine, routine->name);
 	return source;
 }
 
@@ -166,8 +148,7 @@ static void put_header(const struct profile_writer *w, const struct graph_tally 
 
 static struct profile_writer writer_of(FILE *out, const struct callgraph_view *view)
 {
-	struct map numbers = MAP_OF(const void *, uint32_t);
-	struct profile_writer w = { .out = out, .view = view, .numbers = { numbers, numbers, numbers } };
+	struct profile_writer w = { .out = out, .view = view, .numbers = name_numbers_new() };
 	for (enum cost_kind count = 0; count < COST_KINDS; count++)
 		if (simulation_has(view->simulation, count))
 			w.events[w.event_count++] = count;
@@ -181,9 +162,7 @@ void callgrind_put_profile(FILE *out, const struct callgraph_view *view, const s
 	put_rows(&w, listing);
 	fputs("\ntotals:", out);
 	put_costs(&w, listing->tally->totals, true);
-	map_free(&w.numbers.objects);
-	map_free(&w.numbers.files);
-	map_free(&w.numbers.functions);
+	name_numbers_free(&w.numbers);
 }
 
 /* A line of the summary: a sum of one part or of two, or with `out_of` a rate. A NULL title is an empty line.

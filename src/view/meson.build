@@ -14,6 +14,7 @@ sources += files(
   'callgraph_lines.c',
   'callgraph_text.c',
   'callgrind.c',
+  'callgrind_names.c',
   'checkup.c',
   'diff_json.c',
   'diff_perf.c',

@@ -403,9 +403,8 @@ static struct event random_event(unsigned *seed)
 	else if (event.kind == EVENT_CALL)
 		event.returned.result = results[pick(seed, COUNT_OF(results))];
 	else if (event.kind == EVENT_SAMPLE)
-		event.sample = (typeof(event.sample)){
-			"cpu-clock", 20 * MILLISECOND, pick(seed, 5000), pick(seed, 9), { 0 }
-		};
+		event.sample = (typeof(event.sample)){ "cpu-clock", 20 * MILLISECOND, pick(seed, 5000),
+						       pick(seed, 9), .repeats = 0 };
 	else if (event.kind == EVENT_TASK)
 		event.task =
 			(typeof(event.task)){ MAIN + pick(seed, 2), MAIN + pick(seed, 5), !pick(seed, 4) };

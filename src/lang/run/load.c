@@ -52,13 +52,12 @@ static struct script_settings with_defaults(struct script_settings settings)
 
 struct error *script_compile(const struct script_source *source, struct script **out)
 {
-	static const char byte_order_mark[] = "\xef\xbb\xbf";
 	if (strnlen(source->text, SCRIPT_BYTES_MAX + 1) > SCRIPT_BYTES_MAX)
 		return error_new("%s is larger than the %s that a script may be", source->name,
 				 figure_bytes(SCRIPT_BYTES_MAX).text);
 	SCOPED(script_drop) struct script *script = NEW(struct script);
 	script->unit = (struct unit){ source->name, source->text, .parameters = source->parameters };
-	script->unit.text += text_starts(source->text, byte_order_mark) ? strlen(byte_order_mark) : 0;
+	script->unit.text += text_mark_length(source->text);
 	script->checked.settings = with_defaults(source->settings);
 	script->ready_fd = -1;
 	speller_init(&script->speller);

@@ -1,4 +1,5 @@
 sources += files(
+  'folded.c',
   'input.c',
   'open.c',
   'perf_data.c',
@@ -8,4 +9,6 @@ sources += files(
   'perf_records.c',
   'perf_rounds.c',
   'perf_stack.c',
+  'pprof.c',
+  'sums.c',
 )

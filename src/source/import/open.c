@@ -4,6 +4,7 @@
 
 #include "rec/format.h"
 #include "source/import/perf_data.h"
+#include "source/import/sums.h"
 
 #define REMEDY "name a recording with -i FILE, or make one with: sonde record -- COMMAND"
 
@@ -37,15 +38,15 @@ static const struct format formats[] = {
 static const struct {
 	const char *magic, *what, *remedy;
 } strangers[] = {
-	{ "\x1f\x8b", "compressed with gzip", "unpack it on the way: zcat FILE | sonde report -i -" },
 	{ "\x28\xb5\x2f\xfd", "compressed with zstd",
 	  "unpack it on the way: zstdcat FILE | sonde report -i -" },
 	{ "\3757zXZ", "compressed with xz", "unpack it on the way: xzcat FILE | sonde report -i -" },
 	{ "\177ELF", "a program or a core dump", REMEDY },
 };
 
-static struct error *unknown_format(const char *name, struct bytes head)
+static struct error *open_unmarked(struct input *input, struct bytes head, struct recording **out)
 {
+	const char *name = input->name;
 	if (!head.size)
 		return error_hint(error_new("%s is empty, not a sonde recording", name), REMEDY);
 	for (size_t i = 0; i < COUNT_OF(strangers); i++) {
@@ -57,10 +58,12 @@ static struct error *unknown_format(const char *name, struct bytes head)
 					  name, strangers[i].what),
 				"%s", strangers[i].remedy);
 	}
-	return error_hint(
-		error_new("%s is not a sonde recording or a perf.data: offset 0 has the mark of neither",
-			  name),
-		REMEDY);
+	struct error *err = sums_open(input, out);
+	if (!err)
+		return NULL;
+	err = error_context(
+		err, "%s is not a sonde recording or a perf.data: offset 0 has the mark of neither", name);
+	return err->hint ? err : error_hint(err, REMEDY);
 }
 
 static struct error *with_remedy(struct error *err, const char *path)
@@ -89,5 +92,5 @@ struct error *profile_file_open(const char *path, struct input_use use, struct r
 	for (size_t i = 0; i < COUNT_OF(formats); i++)
 		if (formats[i].begins(head))
 			return formats[i].open(&input, out);
-	return unknown_format(input->name, head);
+	return open_unmarked(input, head, out);
 }

@@ -1,0 +1,61 @@
+/* The field numbers of pprof's profile.proto that sonde writes or reads. */
+#pragma once
+
+enum {
+	WIRE_NUMBER = 0,
+	WIRE_FIXED64 = 1,
+	WIRE_BYTES = 2,
+	WIRE_FIXED32 = 5
+};
+
+enum {
+	PPROF_SAMPLE_TYPE = 1,
+	PPROF_SAMPLE,
+	PPROF_MAPPING,
+	PPROF_LOCATION,
+	PPROF_FUNCTION,
+	PPROF_STRING,
+	PPROF_TIME = 9,
+	PPROF_DURATION,
+	PPROF_PERIOD_TYPE,
+	PPROF_PERIOD,
+	PPROF_DEFAULT_TYPE = 14,
+};
+
+/* A mapping, a location and a function each begin with their id. */
+enum {
+	PPROF_ID = 1
+};
+enum {
+	PPROF_TYPE_NAME = 1,
+	PPROF_TYPE_UNIT
+};
+enum {
+	PPROF_SAMPLE_LOCATIONS = 1,
+	PPROF_SAMPLE_VALUES,
+	PPROF_SAMPLE_LABEL
+};
+enum {
+	PPROF_LABEL_KEY = 1,
+	PPROF_LABEL_TEXT,
+	PPROF_LABEL_NUMBER
+};
+enum {
+	PPROF_MAPPING_LIMIT = 3,
+	PPROF_MAPPING_PATH = 5,
+	PPROF_MAPPING_BUILD_ID,
+	PPROF_MAPPING_NAMED
+};
+enum {
+	PPROF_LOCATION_MAPPING = 2,
+	PPROF_LOCATION_ADDRESS,
+	PPROF_LOCATION_LINE
+};
+enum {
+	PPROF_LINE_FUNCTION = 1,
+	PPROF_LINE_NUMBER
+};
+enum {
+	PPROF_FUNCTION_NAME = 2,
+	PPROF_FUNCTION_FILE = 4
+};
