@@ -40,9 +40,11 @@ static size_t name_size(const char *line)
 static void add_function(const char *line, struct arena *arena, text_list *into)
 {
 	const char *bracket = strchr(line, '['), *module = bracket ? bracket + 1 : "vmlinux";
-	if (*line && !text_starts(line, "__pfx_") && !text_starts(line, "__ftrace_invalid_address__"))
-		VEC_PUSH(into, arena_printf(arena, "%.*s%c%.*s", (int)name_size(line), line, 0,
-					    (int)strcspn(module, "]"), module));
+	if (!*line || text_starts(line, "__pfx_") || text_starts(line, "__ftrace_invalid_address__"))
+		return;
+	char *both = arena_printf(arena, "%.*s %.*s", (int)name_size(line), line, (int)strcspn(module, "]"), module);
+	both[name_size(line)] = 0;
+	VEC_PUSH(into, both);
 }
 
 const char *kernel_function_module(const char *name)

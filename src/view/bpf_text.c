@@ -114,7 +114,9 @@ static void show_map(struct presenter *presenter, const struct map_snapshot *sna
 		write_out(view);
 	}
 	bool averages = map->aggregate == AGGREGATE_AVERAGE || map->aggregate == AGGREGATE_STATS;
-	if (averages || (!snapshot->rows.count && !map->buckets.count))
+	if (!snapshot->rows.count)
+		fputc('\n', view->out);
+	if (averages)
 		fputc('\n', view->out);
 }
 

@@ -135,6 +135,14 @@ struct type *catalog_record(struct catalog *catalog, enum type_tag tag, const ch
 	return *type;
 }
 
+/* The kernel has other names for some of the C library's structs. */
+static const char *kernel_name(const char *name)
+{
+	if (strcmp(name, "timespec") == 0)
+		return "__kernel_timespec";
+	return strcmp(name, "timeval") == 0 ? "__kernel_old_timeval" : name;
+}
+
 bool catalog_complete(struct catalog *catalog, const struct type *type)
 {
 	if (!type->incomplete)
@@ -142,7 +150,7 @@ bool catalog_complete(struct catalog *catalog, const struct type *type)
 	struct type *record = (struct type *)type;
 	uint32_t kind = text_starts(type->name, "union") ? BTF_KIND_UNION : BTF_KIND_STRUCT;
 	if (!type->btf &&
-	    !catalog_search(catalog, strchr(type->name, ' ') + 1, kind, &record->btf, &record->btf_id))
+	    !catalog_search(catalog, kernel_name(strchr(type->name, ' ') + 1), kind, &record->btf, &record->btf_id))
 		return false;
 	catalog_convert_fields(catalog, record);
 	return true;
@@ -156,7 +164,7 @@ static const struct type *plain_type(const char *name)
 	} synonyms[] = { { "bool", "u8" },     { "_Bool", "u8" },      { "pid_t", "s32" },
 			 { "uid_t", "u32" },   { "gid_t", "u32" },     { "size_t", "u64" },
 			 { "ssize_t", "s64" }, { "loff_t", "s64" },    { "umode_t", "u16" },
-			 { "dev_t", "u32" },   { "uintptr_t", "u64" }, { "intptr_t", "s64" } };
+			 { "dev_t", "u32" },   { "uintptr_t", "u64" }, { "intptr_t", "s64" }, { "time_t", "s64" }, { "socklen_t", "u32" } };
 	static const char *const prefixes[] = { "uint", "u", "__u", "int", "s", "__s" };
 	if (strcmp(name, "void") == 0 || strcmp(name, "char") == 0)
 		return *name == 'v' ? &type_void : &type_char;

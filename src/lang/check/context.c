@@ -13,9 +13,11 @@ static const struct type *declared_type(struct catalog *catalog, const struct la
 	if (!node || !node->type->name)
 		return NULL;
 	const struct type_name *base = node->type;
+	unsigned misses = catalog->misses; /* One here is no fault of the script's. */
 	const struct type *type = base->tag == TAG_ENUM ? type_integer(sizeof(int32_t), true)
 				  : base->tag           ? catalog_record(catalog, base->tag, base->name)
 							: catalog_typedef(catalog, base->name);
+	catalog->misses = misses;
 	for (uint64_t i = 0; i < node->number; i++)
 		type = type_pointer(catalog->arena, type ? type : &type_void);
 	return type;

@@ -98,15 +98,6 @@ static bool attach_together(struct script *script, const struct program *program
 	return false;
 }
 
-/* The sites of one static probe count as one. */
-static bool is_another_site(const struct script *script, const struct hook *hook)
-{
-	for (const struct hook *other = script->checked.hooks.items; hook->usdt && other < hook; other++)
-		if (other->where.start == hook->where.start && strcmp(other->name, hook->name) == 0)
-			return true;
-	return false;
-}
-
 struct error *attach_all(struct script *script)
 {
 	SCOPED(vec_drop) cpu_list cpus = { 0 };
@@ -118,7 +109,7 @@ struct error *attach_all(struct script *script)
 		for (const struct hook *hook = program->hooks;
 		     fd >= 0 && hook < program->hooks + program->hook_count; hook++) {
 			struct error *err = together ? NULL : attach_one(script, hook, &cpus, fd);
-			script->probes += !err && !is_another_site(script, hook);
+			script->probes += !err;
 			TRY(script_refused(script, hook, err));
 			TRY(script_check_signals());
 		}
