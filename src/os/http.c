@@ -12,11 +12,11 @@ enum {
 	REQUEST_SECONDS = 60
 };
 
-#define FUNCTIONS(X)                                                                        \
-	X(curl_easy_init)                                                                   \
-	X(curl_easy_cleanup) X(curl_easy_setopt) X(curl_easy_perform) X(curl_easy_getinfo)  \
-		X(curl_easy_escape) X(curl_easy_strerror) X(curl_free) X(curl_slist_append) \
-			X(curl_slist_free_all)
+// clang-format off
+#define FUNCTIONS(X)                                                                                      \
+	X(curl_easy_init) X(curl_easy_cleanup) X(curl_easy_setopt) X(curl_easy_perform) X(curl_easy_getinfo) \
+	X(curl_easy_escape) X(curl_easy_strerror) X(curl_free) X(curl_slist_append) X(curl_slist_free_all)
+// clang-format on
 #undef curl_easy_setopt
 #undef curl_easy_getinfo
 

@@ -60,9 +60,8 @@ static void make_room(const struct outbox *outbox, uint64_t needed, struct outbo
 	SCOPED(vec_drop) entry_list entries = list_messages(outbox);
 	VEC_EACH(entry, &entries)
 		needed += entry->size;
-	for (size_t i = 0; i < entries.count && needed > outbox->bytes_max; i++) {
-		const struct entry *entry = &entries.items[i];
-		SCOPED(fd_drop) int fd = claim(outbox, entry->name);
+	VEC_EACH(entry, &entries) {
+		SCOPED(fd_drop) int fd = needed > outbox->bytes_max ? claim(outbox, entry->name) : -1;
 		if (fd >= 0 && unlinkat(outbox->folder, entry->name, 0) == 0) {
 			needed -= entry->size;
 			*dropped = (struct outbox_count){ dropped->messages + 1,
