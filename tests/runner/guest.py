@@ -5,6 +5,7 @@ import json
 import os
 import subprocess
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from . import e2e, fixtures
@@ -54,5 +55,11 @@ def suite(filters: list[str]) -> Iterator[Outcome]:
         # Compiling is much faster out here. A fixture that fails to build fails its test in there.
         with contextlib.suppress(Failure):
             fixtures.build_for(variant)
-    for kernel in KERNELS if tests else []:
-        yield from boot(kernel, filters)
+    if not tests:
+        return
+    # A guest seldom keeps more than one CPU busy.
+    with ThreadPoolExecutor() as pool:
+        others = [pool.submit(list[Outcome], boot(kernel, filters)) for kernel in KERNELS[1:]]
+        yield from boot(KERNELS[0], filters)
+        for outcomes in others:
+            yield from outcomes.result()
