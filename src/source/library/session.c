@@ -46,7 +46,9 @@ static struct error *accept_from_engine(struct event_sink *sink, const struct ev
 {
 	struct library_session *session = CONTAINER_OF(sink, struct library_session, from_engine);
 	bool of_threads = event->kind == EVENT_TASK || event->kind == EVENT_EXEC || event->kind == EVENT_EXIT;
-	return session->system && of_threads ? NULL : pass_on(session, event);
+	/* While uprobes are still being placed, only some calls and returns are seen. */
+	bool is_early = event->time < session->run.start;
+	return is_early || (session->system && of_threads) ? NULL : pass_on(session, event);
 }
 
 static struct error *mark_time(struct library_session *session, uint64_t now)
@@ -201,13 +203,13 @@ static struct error *begin(struct library_session *session, const char *save)
 {
 	if (save)
 		TRY(recording_file_create(&session->file, save));
+	TRY(session->engine->ops->start(session->engine, session->target, &session->from_engine));
+	if (session->config->system_calls)
+		TRY(open_system_trace(session));
 	trace_run_describe(session->target, &session->run);
 	session->run.flags |= RUN_LIBRARY;
 	session->run.string_limit = session->config->string_limit;
 	session->ticked = session->flushed = session->run.start;
-	TRY(session->engine->ops->start(session->engine, session->target, &session->from_engine));
-	if (session->config->system_calls)
-		TRY(open_system_trace(session));
 	if (!save)
 		return NULL;
 	session->symbolizer = symbolizer_new();
