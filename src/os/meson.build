@@ -8,6 +8,7 @@ sources += files(
   'descriptor.c',
   'diversion.c',
   'family.c',
+  'guard.c',
   'launch.c',
   'perf_event.c',
   'proc.c',

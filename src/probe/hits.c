@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <traceevent/event-parse.h>
 
+#include "os/guard.h"
 #include "out/text.h"
 
 enum {
@@ -12,6 +13,8 @@ enum {
 };
 
 struct hit_printer {
+	struct tep_handle *parser;
+	int size;
 	struct trace_seq text;
 	uint8_t record[RECORD_ROOM];
 };
@@ -153,8 +156,19 @@ static void word_probe(const struct layout *layout, struct bytes record, struct 
 	}
 }
 
-static const char *word_by_format(struct hit_reader *reader, const struct layout *layout, struct bytes record)
+static void print(void *context)
 {
+	struct hit_printer *printer = context;
+	tep_print_event(printer->parser, &printer->text,
+			&(struct tep_record){ .data = printer->record, .size = printer->size }, "%s",
+			TEP_PRINT_INFO);
+}
+
+/* Fails if the format is not understood, or if it divides by zero or reads astray with this record. */
+static bool word_by_format(struct hit_reader *reader, const struct layout *layout, struct bytes record, struct buffer *into)
+{
+	if (layout->event->flags & TEP_EVENT_FL_FAILED)
+		return false;
 	if (!reader->printer) {
 		reader->printer = NEW(struct hit_printer);
 		trace_seq_init(&reader->printer->text);
@@ -164,14 +178,17 @@ static const char *word_by_format(struct hit_reader *reader, const struct layout
 	/* The library finds the format by the id that begins the record. */
 	memcpy(printer->record, &layout->event->id, sizeof(uint16_t));
 	trace_seq_reset(&printer->text);
-	tep_print_event(layout->parser, &printer->text,
-			&(struct tep_record){ .data = printer->record, .size = (int)record.size }, "%s",
-			TEP_PRINT_INFO);
+	printer->parser = layout->parser;
+	printer->size = (int)record.size;
+	bool printed = guard_run(print, printer);
 	memset(printer->record, 0, record.size);
+	if (!printed)
+		return false;
 	if (printer->text.len && printer->text.buffer[printer->text.len - 1] == '\n')
 		printer->text.len--;
 	trace_seq_terminate(&printer->text);
-	return printer->text.buffer;
+	text_escape(into, printer->text.buffer);
+	return true;
 }
 
 static void list_fields(const struct layout *layout, struct bytes record, const char *sign,
@@ -196,10 +213,8 @@ void hit_word(struct hit_reader *reader, const struct event *hit, struct buffer 
 		buffer_printf(into, no_format);
 	else if (layout->states)
 		word_probe(layout, hit->sample.record, into);
-	else if (layout->event->flags & TEP_EVENT_FL_FAILED)
+	else if (!word_by_format(reader, layout, hit->sample.record, into))
 		list_fields(layout, hit->sample.record, "=", " ", into);
-	else
-		text_escape(into, word_by_format(reader, layout, hit->sample.record));
 }
 
 void hit_list_fields(struct hit_reader *reader, const struct event *hit, struct buffer *into)

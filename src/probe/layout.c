@@ -4,6 +4,7 @@
 #include <limits.h>
 #include <traceevent/event-parse.h>
 
+#include "os/guard.h"
 #include "out/text.h"
 #include "probe/tracefs.h"
 
@@ -60,16 +61,26 @@ static void number_arguments(struct layout *layout)
 			field->argument = ++count;
 }
 
+struct parsing {
+	struct layout *layout;
+	const char *format, *system;
+};
+
+static void parse(void *context)
+{
+	const struct parsing *p = context;
+	tep_set_long_size(p->layout->parser, sizeof(long));
+	tep_parse_format(p->layout->parser, &p->layout->event, p->format, strlen(p->format), p->system);
+}
+
 struct error *layout_parse(const char *name, const char *format, struct layout **out)
 {
 	SCOPED(layout_drop) struct layout *layout = NEW(struct layout);
 	SCOPED(memory_drop) char *system = xasprintf("%.*s", (int)strcspn(name, ":"), name);
 	tep_set_loglevel(TEP_LOG_NONE);
 	layout->parser = tep_alloc();
-	if (layout->parser) {
-		tep_set_long_size(layout->parser, sizeof(long));
-		tep_parse_format(layout->parser, &layout->event, format, strlen(format), system);
-	}
+	if (layout->parser && !guard_run(parse, &(struct parsing){ layout, format, system }))
+		*layout = (struct layout){ 0 }; /* What it had begun cannot be freed. */
 	/* A print format that is not understood leaves the fields usable. */
 	if (!layout->event || !layout->event->format.common_fields)
 		return error_new("the format of %s is damaged", name);

@@ -137,6 +137,17 @@ TEST(a_damaged_record_is_no_crash)
 	}
 }
 
+TEST(a_format_that_divides_by_zero_leaves_the_fields)
+{
+	SCOPED(hit_reader_free) struct hit_reader reader = { 0 };
+	teach(&reader, "name: lend\nID: 7\nformat:\n"
+		       "\tfield:unsigned short common_type;\toffset:0;\tsize:2;\tsigned:0;\n\n"
+		       "\tfield:u16 none;\toffset:14;\tsize:2;\tsigned:0;\n\n"
+		       "print fmt: \"%d\", 1 / REC->none\n");
+	for (int hit = 0; hit < 2; hit++)
+		assert_string_equal(shown(&reader, record_bytes, hit_word), "none=0");
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -146,6 +157,7 @@ int main(void)
 		cmocka_unit_test(filters_compare_numbers_and_strings),
 		cmocka_unit_test(a_record_is_printed_by_its_format),
 		cmocka_unit_test(a_damaged_record_is_no_crash),
+		cmocka_unit_test(a_format_that_divides_by_zero_leaves_the_fields),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);
 }
