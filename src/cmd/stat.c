@@ -185,6 +185,7 @@ static struct error *run(struct invocation *call)
 		.separator = args->separator,
 		.simulated = args->simulate,
 		.plain_numbers = args->no_big_num,
+		.delayed = args->delay_ms,
 		.subject = name_subject(args, call->operands, as_perf, &names),
 	};
 	view.names = buffer_text(&names);

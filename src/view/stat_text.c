@@ -110,7 +110,7 @@ static void put_title(const struct stat_view *view, const struct tally *tally)
 	fputs(subjects[view->subject], out);
 	text_put_within(out, view->names, view->out.columns);
 	output_style(&view->out, STYLE_PLAIN);
-	fprintf(out, "%s %s", view->subject == SUBJECT_COMMAND ? " ran" : ", for",
+	fprintf(out, "%s %s", view->subject == SUBJECT_COMMAND && !view->delayed ? " ran" : ", for",
 		figure_duration(tally->wall).text);
 	if (view->simulated)
 		fputs(" under the translator; these counts are simulated", out);

@@ -34,6 +34,9 @@ extern const struct counter_family hardware_family, software_family, tool_family
 /* For `find`. The result is valid until the next is added. */
 struct counter *counters_add(struct counters *counters, const char *event, uint32_t type, uint64_t config);
 
+/* Of the clocks and the tool events, however they were named. */
+void counter_set_usual_unit(struct counter *counter);
+
 /* Appends a counter for each PMU that `name` matches: uncore_imc matches uncore_imc_0 and so on. */
 struct error *pmu_find(const char *name, const char *terms, struct counters *into);
 /* Applies "event=0x3c,edge,name=x". Without a `pmu`, only the terms that every event has. */

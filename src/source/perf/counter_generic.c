@@ -49,7 +49,7 @@ static const struct generic generics[] = {
 	{ TOOL(QUOTA), { "quota-throttled", NULL, "Time for which the cgroup was held to its CPU quota" } },
 };
 
-static void set_unit(struct counter *counter)
+void counter_set_usual_unit(struct counter *counter)
 {
 	if (counter_is_clock(counter) || counter_is_tool(counter, TOOL_RUN_DELAY) ||
 	    counter_is_tool(counter, TOOL_QUOTA)) {
@@ -78,7 +78,7 @@ static struct error *find_generic(uint32_t type, const char *name, struct counte
 		if (at->type != type ||
 		    (strcmp(name, at->entry.name) != 0 && (!other || strcmp(name, other) != 0)))
 			continue;
-		set_unit(counters_add(into, at->entry.name, type, at->config));
+		counters_add(into, at->entry.name, type, at->config);
 	}
 	return NULL;
 }

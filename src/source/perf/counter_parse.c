@@ -150,6 +150,7 @@ static struct error *parse_event(const char *typed, struct counters *into)
 							: find_plain(typed, into, &modifiers));
 	bool expanded = into->each.count > first + 1 || strpbrk(typed, "*?[");
 	for (struct counter *at = into->each.items + first; at <= VEC_LAST(&into->each); at++) {
+		counter_set_usual_unit(at);
 		modify(at, modifiers);
 		if (!at->label)
 			at->label = arena_printf(&into->arena, "%s", expanded ? at->name : typed);

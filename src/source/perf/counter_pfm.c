@@ -50,6 +50,7 @@ static struct error *find(const char *name, struct counters *into)
 	if (result != PFM_SUCCESS)
 		return error_hint(error_usage("libpfm4 refuses '%s': %s", name, pfm.strerror(result)),
 				  "see sonde list '%.*s*'", (int)strcspn(name, ":."), name);
+	name = counter_generic_name(attr.type, attr.config) ?: name;
 	struct counter *counter = counters_add(into, name, attr.type, attr.config);
 	counter->config1 = attr.config1;
 	counter->config2 = attr.config2;
