@@ -4,10 +4,6 @@
 #include "out/text.h"
 #include "source/perf/perf.h"
 
-enum {
-	HIT_STACK_BYTES = 16 << 10 /* Each hit takes this much of a buffer, and hits come in bursts. */
-};
-
 struct record_args {
 	struct watching_args watching;
 	const char *output, *call_graph;

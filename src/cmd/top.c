@@ -49,6 +49,7 @@ static const struct option_desc options[] = {
 	{ 'z', "zero", OPT_FLAG(struct top_args, zero), .help = "Look back only to the previous update" },
 	{ 'e', "event", OPT_TEXTS(struct top_args, events), .meta = "EVENT,...",
 	  .help = "What to sample, as in sonde record" },
+	FILTER_OPTION(struct top_args),
 	{ 'F', "freq", OPT_UINT(struct top_args, hz), .meta = "HZ",
 	  .help = "Samples per second (default: 499, and less for a whole machine of over 8 CPUs)" },
 	{ 'c', "count", OPT_UINT(struct top_args, period), .meta = "N",
@@ -56,11 +57,11 @@ static const struct option_desc options[] = {
 	{ 0, "off-cpu", OPT_FLAG(struct top_args, off_cpu), .help = "Show where threads wait" },
 	{ 0, "wall", OPT_FLAG(struct top_args, wall), .help = "Show time on and off the CPU together" },
 	{ 's', "sort", OPT_TEXT(struct top_args, sort), .meta = "KEY,...",
-	  .help = "What a row is: symbol, dso, comm, pid, tid, srcline, cpu" },
+	  .help = "What a row is: symbol, dso, comm, pid, tid, srcline, cpu, trace" },
 	{ 0, "children", OPT_FLAG(struct top_args, children),
 	  .help = "Order by total cost, which includes that of callees" },
 	{ 0, "no-children", OPT_FLAG(struct top_args, report.self_only), .help = "Show self cost only" },
-	{ 'g', "callers", OPT_FLAG(struct top_args, callers), .help = "Print the callers under each row" },
+	{ 'g', "callers", OPT_FLAG(struct top_args, callers), .help = "Print the callers under each row, and take them at tracepoints and probes too" },
 	{ 0, "call-graph", OPT_TEXT(struct top_args, call_graph), .meta = "MODE",
 	  .help = "The same; stacks are whole in every mode" },
 	{ 0, "comms", OPT_LIST(struct top_args, filter.comms), .meta = "NAME,...",
@@ -224,14 +225,16 @@ static struct error *run(struct invocation *call)
 	TRY(check(args));
 	TRY(plan_report(args, call->alias && !args->json));
 	plan_target(args, call->operands);
+	bool callers = args->callers || args->call_graph || args->children;
 	struct top top = { .args = args, .perf = call->alias };
 	top.live = (struct live){
 		.config = { .duration = args->watching.duration,
 			    .counters = args->events,
 			    .hz = MIN(args->hz, UINT32_MAX),
-			    .period = args->period },
+			    .period = args->period,
+			    .hit_stack_bytes = callers ? HIT_STACK_BYTES : 0 },
 		.filter = &args->filter,
-		.by_cpu = args->report.shape.keys & SORT_CPU,
+		.keys = args->report.shape.keys,
 		.delay = args->delay,
 	};
 	struct error *err = watch(&top, call);

@@ -32,7 +32,7 @@ static struct error *begin(struct live *live, bool switches)
 	session_drop(&live->watching.session);
 	live->watching.session = TAKE(session);
 	live->rec = rec;
-	window_begin(&live->window, live->rec, live->filter, live->by_cpu);
+	window_begin(&live->window, live->rec, live->filter, live->keys);
 
 	uint64_t start = recording_run(live->rec)->start;
 	live->deadline = config.duration ? start + config.duration : 0;

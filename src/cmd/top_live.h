@@ -9,7 +9,7 @@ struct live {
 	struct watching watching;
 	struct session_config config; /* Of the time on the CPU alone. */
 	const struct profile_filter *filter;
-	bool by_cpu;
+	unsigned keys; /* As for window_begin. */
 	uint64_t delay;
 	bool eager; /* The first slices are short, so that the screen soon has something. */
 

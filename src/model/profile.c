@@ -42,7 +42,7 @@ static const char *fields_of(struct profile *profile, const struct event *hit)
 		return "";
 	SCOPED(buffer_free) struct buffer text = { 0 };
 	hit_word(&profile->hits, hit, &text);
-	return strpool_intern(&profile->field_texts, buffer_text(&text));
+	return strpool_intern(profile->field_pool ?: &profile->field_texts, buffer_text(&text));
 }
 
 static void add_sample(struct profile *profile, const struct event *event)

@@ -57,6 +57,7 @@ struct profile {
 	bool only_hits; /* Every sample so far was a tracepoint's or a probe's, and there was one. */
 	struct hit_reader hits;
 	struct strpool field_texts;
+	struct strpool *field_pool; /* If set, it takes their place. */
 	bool unfolded;      /* Python stacks keep the interpreter's own functions. */
 	struct map costs;   /* From struct profile_key to struct cost. */
 	struct map threads; /* Their waits in progress. */

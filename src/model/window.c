@@ -1,5 +1,7 @@
 #include "model/window.h"
 
+#include "model/profile_tree.h"
+
 enum {
 	SLICES_PER_NAMES = 8, /* Then the stacks that have left the window are forgotten. */
 	LATENESS_PERCENT = 2, /* Ticks are never quite on time. */
@@ -64,6 +66,7 @@ static struct names *begin_names(struct window *window)
 	window->names = NEW(struct names);
 	window->slices_named = 0;
 	names_init(window->names);
+	window->gathered.field_pool = &window->names->strings;
 	return old;
 }
 
@@ -72,6 +75,7 @@ static void move_key(struct names_move *move, struct profile_key *key)
 	key->stack = names_move_stack(move, key->stack);
 	key->comm = strpool_intern(&move->to->strings, key->comm);
 	key->counter = strpool_intern(&move->to->strings, key->counter);
+	key->fields = strpool_intern(&move->to->strings, key->fields);
 }
 
 static void move_costs(struct names_move *move, struct map *costs)
@@ -159,13 +163,14 @@ static void forget_slices(struct window *window)
 }
 
 void window_begin(struct window *window, struct recording *rec, const struct profile_filter *filter,
-		  bool by_cpu)
+		  unsigned keys)
 {
 	forget_slices(window);
-	release(window, begin_names(window));
 	window->sink.accept = accept_event;
 	window->gathered = profile_of(rec, filter);
-	window->gathered.by_cpu = by_cpu;
+	window->gathered.by_cpu = keys & SORT_CPU;
+	window->gathered.by_fields = keys & SORT_FIELDS;
+	release(window, begin_names(window));
 	window->next = (struct slice){ .span.from = recording_run(rec)->start };
 }
 

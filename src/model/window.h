@@ -27,9 +27,10 @@ struct window {
 	struct names *sum_names; /* Those that `sum` points into. */
 };
 
-/* Forgets all but the sum. `rec` is from recording_live, and like `filter` must outlive its use here. */
+/* Forgets all but the sum. `rec` is from recording_live, and like `filter` must outlive its use here.
+ * `keys` are the SORT_ bits that rows may be told apart by. */
 void window_begin(struct window *window, struct recording *rec, const struct profile_filter *filter,
-		  bool by_cpu);
+		  unsigned keys);
 /* Takes in what the recording has gained. */
 struct error *window_follow(struct window *window);
 /* A profile of the whole window, valid until the next call. */

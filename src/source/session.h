@@ -7,6 +7,10 @@
 
 struct session;
 
+enum {
+	HIT_STACK_BYTES = 16 << 10 /* Each hit takes this much of a buffer, and hits come in bursts. */
+};
+
 struct session_config {
 	const char *path;  /* NULL for a temporary file. */
 	uint64_t duration; /* 0 for no limit. */

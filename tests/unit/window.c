@@ -44,7 +44,7 @@ static void rig_open(struct rig *rig, uint64_t length)
 			     .window = { .length = length, .moved = ignore_move } };
 	assert_ok(writer_open(rig->fd, "window", &run, &namer, &rig->writer));
 	assert_ok(recording_live(rig->fd, "window", &run, &rig->rec));
-	window_begin(&rig->window, rig->rec, &everything, false);
+	window_begin(&rig->window, rig->rec, &everything, 0);
 }
 
 static void rig_close(struct rig *rig)
