@@ -46,6 +46,8 @@ struct annotation {
 	VEC(struct annotated_instruction) instructions; /* By address. */
 	VEC(struct annotated_line) lines;               /* By file and number, with their neighbours. */
 	bool disassembled;
+	bool exact; /* Its weights were counted, and the number of samples means nothing. */
+	bool self_only; /* It is not known which lines and instructions made the calls. */
 	text_list notes; /* Why a part is missing, or may be wrong. */
 	struct strpool strings;
 };
@@ -79,6 +81,11 @@ static inline bool annotation_has_callees(const struct annotation *annotation)
 {
 	struct share share = annotation->share;
 	return percent_of(share.total.weight - share.self.weight, share.total.weight) >= 1;
+}
+
+static inline uint64_t annotation_count(const struct annotation *annotation, struct cost cost)
+{
+	return annotation->exact ? cost.weight : cost.count;
 }
 
 static inline bool same_place(struct place a, struct place b)

@@ -105,7 +105,7 @@ static void word_perf_row(struct buffer *into, const struct listing *listing, si
 	if (!share)
 		buffer_printf(into, "%8s : ", "");
 	else if (listing->style.counts)
-		buffer_printf(into, " %7" PRIu64 " : ", share->self.count);
+		buffer_printf(into, " %7" PRIu64 " : ", annotation_count(listing->annotation, share->self));
 	else
 		buffer_printf(into, " %7.2f : ",
 			      listing_percent(listing->annotation, listing->style, share->self, true));
@@ -133,7 +133,7 @@ void annotation_write_perf(FILE *out, const struct annotation *annotation, const
 		      "Source code & Disassembly of %s for %s (%" PRIu64 " samples, percent: %s period)",
 		      text_basename(annotation->function->module->path),
 		      section.counter ? section.counter : measure_name(section.measure),
-		      annotation->share.self.count, style.of_profile ? "global" : "local");
+		      annotation_count(annotation, annotation->share.self), style.of_profile ? "global" : "local");
 	fprintf(out, " %s |\t", style.counts ? "Samples" : "Percent");
 	text_put(out, buffer_text(&text));
 	fputc('\n', out);

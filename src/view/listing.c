@@ -33,6 +33,8 @@ double listing_heat(const struct listing *listing, const struct listing_row *row
 	if (!share)
 		return 0;
 	const struct share *all = &listing->annotation->share;
+	if (listing->annotation->self_only)
+		return percent_of(share->self.weight, all->self.weight);
 	/* A few stray samples in a function that only calls others are not hot. */
 	double self = percent_of(all->self.weight, all->total.weight) >= 1
 			      ? percent_of(share->self.weight, all->self.weight)

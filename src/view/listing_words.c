@@ -8,9 +8,14 @@ enum {
 	COUNT_WIDTH = 10
 };
 
+static bool shows_total(const struct listing *listing)
+{
+	return annotation_has_callees(listing->annotation) && !listing->annotation->self_only;
+}
+
 static bool shows_self(const struct listing *listing)
 {
-	return listing->annotation->share.self.count || !annotation_has_callees(listing->annotation);
+	return listing->annotation->share.self.count || !shows_total(listing);
 }
 
 static void word_cells(struct buffer *into, const struct listing *listing, const char *self,
@@ -18,7 +23,7 @@ static void word_cells(struct buffer *into, const struct listing *listing, const
 {
 	if (shows_self(listing))
 		buffer_printf(into, "%*s", LISTING_SHARE_WIDTH, self);
-	if (annotation_has_callees(listing->annotation))
+	if (shows_total(listing))
 		buffer_printf(into, "%*s", LISTING_SHARE_WIDTH, total);
 	if (listing->style.counts)
 		buffer_printf(into, "%*s", COUNT_WIDTH, count);
@@ -32,7 +37,7 @@ void listing_word_heading(struct buffer *into, const struct listing *listing)
 					      [LISTING_CODE] = "Instructions" };
 	const struct annotation *annotation = listing->annotation;
 	word_cells(into, listing, "Self", "Total",
-		   annotation->section.measure == MEASURE_CPU ? "Samples" : "Count");
+		   annotation->section.measure == MEASURE_CPU && !annotation->exact ? "Samples" : "Count");
 	buffer_printf(into, "%s",
 		      listing->form == LISTING_CODE && !annotation->disassembled ? "Addresses"
 										 : titles[listing->form]);
@@ -53,7 +58,7 @@ void listing_word_figures(struct buffer *into, const struct listing *listing, si
 	struct share share = found ? *found : (struct share){ 0 };
 	word_cells(into, listing, figure_share(listing, share.self, true).text,
 		   figure_share(listing, share.total, false).text,
-		   share.total.count ? figure_count(share.total.count).text : "");
+		   share.total.count ? figure_count(annotation_count(listing->annotation, share.total)).text : "");
 }
 
 void listing_word_instruction(struct buffer *into, const struct annotated_instruction *instruction)
@@ -144,7 +149,9 @@ void listing_word_summary(struct buffer *into, const struct annotation *annotati
 	word_cost(into, annotation, "Self", share.self);
 	if (annotation_has_callees(annotation))
 		word_cost(into, annotation, ", total", share.total);
-	if (section.measure == MEASURE_CPU)
+	if (annotation->exact)
+		buffer_printf(into, " of %s", section.counter);
+	else if (section.measure == MEASURE_CPU)
 		buffer_printf(into, " of %s, in %s sample%s", section.counter,
 			      figure_count(share.total.count).text, plural(share.total.count));
 	else

@@ -58,7 +58,7 @@ void word_target(struct buffer *into, const struct run_info *run)
 		buffer_printf(into, " (process %u%s)", run->pids[0], run->pid_count > 1 ? " and others" : "");
 }
 
-static void word_amount(struct buffer *into, const struct tree *tree)
+static void word_amount(struct buffer *into, const struct tree *tree, bool exact)
 {
 	struct section section = tree->section;
 	struct cost total = tree->total;
@@ -75,6 +75,8 @@ static void word_amount(struct buffer *into, const struct tree *tree)
 	else if (section_is_time(section))
 		buffer_printf(into, "on the CPU (%s sample%s of %s)", figure_count(total.count).text,
 			      plural(total.count), section.counter);
+	else if (exact)
+		buffer_printf(into, "%s", section.counter);
 	else
 		buffer_printf(into, "%s (%s sample%s)", section.counter, figure_count(total.count).text,
 			      plural(total.count));
@@ -122,8 +124,9 @@ void word_summary(struct buffer *into, const struct profile *profile, const stru
 			      section_is_bytes(tree->section) ? "of " : "", tree->section.counter,
 			      figure_count(tree->threads).text, tree->threads > 1 ? "es" : "");
 	else
-		word_amount(into, tree);
-	buffer_printf(into, ", during %s", figure_duration(profile_length(profile)).text);
+		word_amount(into, tree, recording_run(profile->rec)->flags & RUN_EXACT);
+	if (profile_length(profile)) /* Samples of perf may have no times. */
+		buffer_printf(into, ", during %s", figure_duration(profile_length(profile)).text);
 	if (filter_narrows_samples(profile->filter) ||
 	    (tree->shape.only_matching && filter_narrows_code(profile->filter)))
 		buffer_printf(into, ", filtered");

@@ -179,7 +179,7 @@ struct error *listings_record(const listing_list *listings, const struct simulat
 	uname(&system);
 	uint32_t pid = getpid();
 	struct run_info run = {
-		.flags = RUN_EXACT,
+		.flags = RUN_EXACT | RUN_NO_CALL_SITES,
 		.cpus = sysconf(_SC_NPROCESSORS_ONLN),
 		.start = origin->start,
 		.start_date = time(NULL) - (clock_now() - origin->start) / SECOND,
