@@ -145,6 +145,7 @@ static struct error *annotate(struct invocation *call)
 	SCOPED(reading_drop) struct reading reading = { 0 };
 	SCOPED(vec_drop) choice_list choices = { 0 };
 	TRY(plan(args, call->operands, call->alias));
+	args->reading.sums_suffice = true;
 	TRY(reading_open(&reading, &args->reading));
 	TRY(profile_load(&reading.profile));
 	TRY(reading_choose_sections(&reading));

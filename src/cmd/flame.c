@@ -23,6 +23,7 @@ static struct error *run(struct invocation *call)
 {
 	struct flame_args *args = call->args;
 	SCOPED(reading_drop) struct reading reading = { 0 };
+	args->reading.sums_suffice = true;
 	TRY(reading_open(&reading, &args->reading));
 	TRY(profile_load(&reading.profile));
 	struct section section;

@@ -39,8 +39,8 @@ struct error *reading_open(struct reading *reading, struct reading_args *args)
 		return error_usage("--header and --json exclude each other");
 	if (!args->input)
 		args->input = reading_usual_input();
-	TRY(profile_file_open(args->input, (struct input_use){ !args->no_progress, args->hosts_suffice },
-			      &reading->rec));
+	struct input_use use = { !args->no_progress, args->hosts_suffice, args->sums_suffice && !args->time };
+	TRY(profile_file_open(args->input, use, &reading->rec));
 	reading->profile = profile_of(reading->rec, &args->filter);
 	reading->profile.unfolded = args->interpreter;
 	return args->time ? choose_times(reading) : NULL;

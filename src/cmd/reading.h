@@ -9,7 +9,7 @@ struct reading_args {
 	const char *input, *output, *event, *time;
 	struct profile_filter filter;
 	bool off_cpu, wall, no_inline, interpreter, header, json;
-	bool no_progress, hosts_suffice; /* See `struct input_use`. */
+	bool no_progress, hosts_suffice, sums_suffice; /* See `struct input_use`. */
 };
 
 /* These go into the option table of a command whose arguments have a member `reading`. */

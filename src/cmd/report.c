@@ -192,6 +192,7 @@ static struct error *run(struct invocation *call)
 	args->reading.hosts_suffice = report->shape.self_to_host && !args->html &&
 				      !args->reading.filter.symbols.count &&
 				      (args->stdio || !isatty(STDOUT_FILENO));
+	args->reading.sums_suffice = !args->html && !(report->shape.keys & SORT_CPU);
 	TRY(reading_open(&reading, &args->reading));
 	if (recording_run(reading.rec)->flags & RUN_FLAT)
 		TRY(plan_without_callers(args));

@@ -35,8 +35,9 @@ static const struct runtime any_runtime = { NULL, "have its runtime write /tmp/p
 struct census {
 	const struct runtime *runtime;
 	uint64_t cut_in_jit;
-	uint64_t whole, cut, stackless_waits, unnamed_jit;
+	uint64_t whole, cut, stackless_waits, unnamed_jit, unmapped;
 	bool stray_callers;
+	bool named_late; /* When the file is read, as a perf.data is. */
 	uint64_t unoptimised;
 	struct map unnamed_modules, unoptimised_functions; /* From a name to struct tally. */
 	VEC(bool) seen;                                    /* By the id of a stack. */
@@ -56,8 +57,8 @@ static void tally_unnamed(struct census *census, const struct function *function
 		return;
 	if (function->module->kind == MODULE_JIT)
 		census->unnamed_jit += weight;
-	else if (function->module->kind == MODULE_UNKNOWN && !weight)
-		census->stray_callers = true;
+	else if (function->module->kind == MODULE_UNKNOWN)
+		census->unmapped += weight;
 	else
 		tally_add(&census->unnamed_modules, text_basename(function->module->path), weight);
 }
@@ -85,6 +86,8 @@ static void tally_callers(struct census *census, const struct stack *stack)
 		VEC_PUSH(&census->seen, false);
 	for (; stack && !census->seen.items[stack->id]; stack = stack->caller) {
 		census->seen.items[stack->id] = true;
+		const struct function *caller = stack->caller ? stack->caller->frame->function : NULL;
+		census->stray_callers |= caller && caller->module->kind == MODULE_UNKNOWN && !(caller->flags & FUNCTION_CUT_MARK);
 		tally_unnamed(census, stack->frame->function, 0);
 		note_runtime(census, stack->frame->function->module);
 	}
@@ -166,13 +169,16 @@ static void describe(struct gaps *gaps, const struct census *census)
 			 "stacks",
 			 share_text(arena, census->stackless_waits, census->whole));
 	if (census->unnamed_modules.count)
-		gaps_add(gaps, "symbols are missing in %s: install debug symbols and record again",
-			 list_text(arena, &census->unnamed_modules, census->whole));
+		gaps_add(gaps, "symbols are missing in %s: install debug symbols%s",
+			 list_text(arena, &census->unnamed_modules, census->whole),
+			 census->named_late ? "" : " and record again");
+	if (census->unmapped)
+		gaps_add(gaps, "%s of the profile is [unknown]: the recording does not tell what was mapped there",
+			 share_text(arena, census->unmapped, census->whole));
 	describe_generated_code(gaps, census);
 	if (census->stray_callers)
 		gaps_add(gaps, "some stacks lead to [unknown] callers, as those of perf record -g do in code "
-			       "without "
-			       "frame pointers: sonde record needs none");
+			       "without frame pointers: sonde record needs none");
 	if (percent_of(census->unoptimised, census->whole) >= HOT_PERCENT)
 		gaps_add(gaps, "hot code was built with -O0: %s; build with -O2 before tuning it",
 			 list_text(arena, &census->unoptimised_functions, census->whole));
@@ -182,6 +188,7 @@ struct gaps gaps_find(const struct profile *profile, const section_list *section
 {
 	struct census census = {
 		.runtime = &any_runtime,
+		.named_late = recording_run(profile->rec)->flags & RUN_IMPORTED,
 		.unnamed_modules = MAP_OF(const char *, struct tally),
 		.unoptimised_functions = MAP_OF(const char *, struct tally),
 	};

@@ -25,8 +25,9 @@ void health_observe(struct recording_health *health, const struct event *event)
 {
 	health->end = MAX(event->time, health->end);
 	health->finished |= event->kind == EVENT_END;
-	health->stacks += event->stack != NULL;
-	health->cut_stacks += event->stack && event->stack->cut;
+	uint64_t stacks = !event->stack ? 0 : event->kind == EVENT_SAMPLE ? 1ULL + event->sample.repeats : 1;
+	health->stacks += stacks;
+	health->cut_stacks += stacks && event->stack->cut ? stacks : 0;
 	if (event->kind == EVENT_LOSS)
 		add_loss(health, event);
 	else if (event->kind == EVENT_NOTE)

@@ -16,9 +16,14 @@ enum {
 
 /* What became of a thread's chain of addresses. Most samples repeat one, and skip the tracker. */
 struct outcome {
-	uint64_t digest; /* Of the chain, the thread and the epoch. */
+	uint64_t digest; /* Of the chain, the thread, the counter and the epoch. */
 	const struct stack *stack;
 	const char *comm;
+
+	/* Where sums suffice, the samples that have not been delivered yet. */
+	const char *counter;
+	uint64_t period;
+	uint32_t pid, tid, held;
 };
 
 struct perf_data {
@@ -27,6 +32,7 @@ struct perf_data {
 	struct tracker *tracker;
 	struct symbolizer *symbolizer;
 	struct naming naming;
+	bool sums;
 	text_list name_warnings; /* The symboliser gives each once, and every replay needs them. */
 
 	/* During a replay. */
@@ -104,6 +110,30 @@ static struct error *take_placed(struct tracker_output *output, const struct eve
 	return deliver(data, event, data->pending);
 }
 
+static struct error *release(struct perf_data *data, struct outcome *outcome)
+{
+	if (!outcome->held)
+		return NULL;
+	struct event sum = { .kind = EVENT_SAMPLE, .pid = outcome->pid, .tid = outcome->tid };
+	sum.sample.counter = outcome->counter;
+	sum.sample.period = outcome->period;
+	sum.sample.repeats = outcome->held - 1;
+	outcome->period = outcome->held = 0;
+	return deliver(data, &sum, outcome);
+}
+
+static struct error *take_repeat(struct perf_data *data, const struct event *event, struct outcome *outcome)
+{
+	if (!data->sums || event->sample.record.size)
+		return deliver(data, event, outcome);
+	data->time = MAX(event->time, data->time);
+	outcome->counter = event->sample.counter;
+	outcome->period += event->sample.period;
+	outcome->pid = event->pid;
+	outcome->tid = event->tid;
+	return ++outcome->held == UINT32_MAX ? release(data, outcome) : NULL;
+}
+
 static uint64_t digest_of(const struct perf_data *data, const struct event *event)
 {
 	const struct capture *capture = event->capture;
@@ -112,6 +142,7 @@ static uint64_t digest_of(const struct perf_data *data, const struct event *even
 				      : 0,
 		hash_bytes(capture->user, capture->user_count * sizeof(uint64_t)),
 		(uint64_t)event->pid << 32 | event->tid,
+		(uintptr_t)event->sample.counter,
 		data->epoch << 1 | (capture->outcome == UNWIND_CUT),
 	};
 	return hash_bytes(words, sizeof words) | 1ULL << 63; /* No empty place has that bit. */
@@ -127,7 +158,8 @@ static struct error *take_captured(struct event_sink *sink, const struct event *
 		uint64_t digest = digest_of(data, event);
 		data->pending = &data->outcomes[digest % REMEMBERED];
 		if (data->pending->digest == digest)
-			return deliver(data, event, data->pending);
+			return take_repeat(data, event, data->pending);
+		TRY(release(data, data->pending));
 		data->pending->digest = digest;
 	}
 	struct error *err = data->tracker->sink.accept(&data->tracker->sink, event);
@@ -157,6 +189,8 @@ static struct error *replay(struct importer *importer, struct event_sink *sink)
 	struct error *err = perf_events_read(&data->file, first);
 	progress_clear(&data->file.input->progress);
 	TRY(err);
+	for (size_t i = 0; data->sums && i < REMEMBERED; i++)
+		TRY(release(data, &data->outcomes[i]));
 
 	for (const char *warning; (warning = naming_warning(&data->naming));)
 		VEC_PUSH(&data->name_warnings, warning);
@@ -269,6 +303,8 @@ struct error *perf_data_open(struct input **input, struct recording **out)
 		return err;
 	}
 	describe_run(data);
+	/* A sample also ends its thread's wait. */
+	data->sums = data->file.input->use.sums_suffice && !(data->importer.run.flags & RUN_SWITCHES);
 	data->tracker->output = &data->placed;
 	data->tracker->processes.binaries.recording = &data->file.input->status;
 	data->tracker->processes.binaries.no_dwarf =
