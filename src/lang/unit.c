@@ -13,7 +13,7 @@ static size_t line_start(const struct unit *unit, size_t at)
 	return newline ? (size_t)(newline - unit->text) + 1 : 0;
 }
 
-const char *unit_position(struct unit *unit, struct where where)
+static const char *unit_position(struct unit *unit, struct where where)
 {
 	size_t line = 1;
 	for (size_t i = 0; i < where.start; i++)

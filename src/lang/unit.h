@@ -35,8 +35,6 @@ static inline struct where where_between(struct where first, struct where last)
 	return (struct where){ first.start, MAX(first.end, last.end) };
 }
 
-/* "file:line:column" */
-const char *unit_position(struct unit *unit, struct where where);
 /* Gives an error its position, and the line with a caret. */
 struct error *unit_locate(struct unit *unit, struct where where, struct error *err) MUST_USE;
 

@@ -10,7 +10,7 @@ enum {
 	NO_REGISTER = -1
 };
 
-extern const int result_register, stack_register, instruction_register;
+extern const int result_register, stack_register;
 
 /* By the kernel's name ("ip", "ax") or the assembler's ("rax", "eax"); or NO_REGISTER. */
 int register_named(const char *name);

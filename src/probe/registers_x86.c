@@ -34,7 +34,7 @@ enum {
 	WORD = sizeof(uint64_t)
 };
 
-const int result_register = AX * WORD, stack_register = SP * WORD, instruction_register = IP * WORD;
+const int result_register = AX * WORD, stack_register = SP * WORD;
 
 int register_named(const char *name)
 {
@@ -106,5 +106,5 @@ bool machine_operand_parse(char *text, struct machine_operand *out, char **symbo
 		return false;
 	if (rest && isdigit((unsigned char)*rest))
 		out->scale = strtoull(rest, NULL, 10);
-	return (*symbol != NULL) == (out->base == instruction_register);
+	return (*symbol != NULL) == (out->base == IP * WORD);
 }

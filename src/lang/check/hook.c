@@ -37,11 +37,6 @@ static const struct probe_type {
 	{ "kretfunc", "", HOOK_FEXIT, 1, 2, ":[MODULE:]FUNCTION", match_fentry },
 };
 
-const char *hook_kind_name(enum hook_kind kind)
-{
-	return probe_types[kind].name;
-}
-
 bool has_wildcard(const char *pattern)
 {
 	return strpbrk(pattern, "*?[") != NULL;

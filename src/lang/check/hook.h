@@ -60,4 +60,3 @@ struct error *hooks_find(struct hook_search *search, const struct node *pattern)
 /* For -l, where the probe's type may be a wildcard too. */
 struct error *hooks_list(struct hook_search *search, const char *pattern);
 void hook_search_free(struct hook_search *search);
-const char *hook_kind_name(enum hook_kind kind);

@@ -6,6 +6,8 @@ enum {
 	STACK_FRAME_BYTES_MAX = 384,
 };
 
+static void lower_statement(struct lowering *l, const struct expr *expr);
+
 struct operand variable_place(const struct lowering *l, const struct variable *variable)
 {
 	return (struct operand){ OPERAND_FRAME, .value = l->variables[variable->number] };
@@ -189,7 +191,7 @@ static void perform(struct lowering *l, const struct expr *expr)
 	}
 }
 
-void lower_statement(struct lowering *l, const struct expr *expr)
+static void lower_statement(struct lowering *l, const struct expr *expr)
 {
 	struct where outer = l->where;
 	uint32_t mark = l->frame_used;

@@ -114,7 +114,6 @@ void lower_gather(struct lowering *l, const struct expr *expr);
 void lower_delete(struct lowering *l, const struct expr *expr);
 
 /* control.c */
-void lower_statement(struct lowering *l, const struct expr *expr);
 /* Lowers all but the last item of a sequence, and returns that. */
 const struct expr *lower_all_but_last(struct lowering *l, const struct expr *sequence);
 struct operand variable_place(const struct lowering *l, const struct variable *variable);
