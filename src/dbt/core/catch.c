@@ -46,8 +46,12 @@ static void steer(struct thread *thread, greg_t *context)
 			take_out(thread, context, mark);
 		else
 			context[REG_EFL] |= TRAP_FLAG;
-	} else if (pc == (greg_t)switch_leave) {
+	} else if (pc == (greg_t)switch_leave || pc == (greg_t)switch_quick) {
 		context[REG_EFL] &= ~TRAP_FLAG;
+	} else if (lies_between(pc, switch_quick_check, switch_quick_flags_set)) {
+		context[REG_RIP] = (greg_t)switch_quick_check;
+	} else if (lies_between(pc, switch_quick_flags_set, switch_quick_end)) {
+		context[REG_EFL] |= TRAP_FLAG;
 	} else if (lies_between(pc, switch_enter_check, switch_leave) && !(context[REG_EFL] & TRAP_FLAG)) {
 		context[REG_RIP] = (greg_t)switch_enter_abort;
 	} else if (lies_between(pc, switch_call_check, switch_call_made)) {

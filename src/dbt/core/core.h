@@ -112,6 +112,7 @@ bool switch_copy(void *into, const void *from, size_t size);
 extern const uint8_t switch_enter_check[], switch_leave[], switch_leave_vectors[], switch_enter_abort[],
 	switch_call_check[], switch_call_made[], switch_call_abort[], switch_copy_move[], switch_copy_abort[],
 	switch_sigreturn[];
+extern const uint8_t switch_quick[], switch_quick_check[], switch_quick_flags_set[], switch_quick_end[];
 #define KERNEL(number, ...) switch_plain_call(number, (const uint64_t[6]){ __VA_ARGS__ })
 
 /* processor.c */

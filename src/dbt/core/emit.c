@@ -190,6 +190,22 @@ void emit_helper(struct emitter *e, dbt_helper *helper, uint64_t argument)
 				    .argument = argument });
 }
 
+/* switch_quick returns past the first two instructions that follow its call, to have the helper run. */
+void emit_quick(struct emitter *e, const struct dbt_quick *quick, dbt_helper *then)
+{
+	emit_memory(e, WIDE | OP_STORE, RSP, IN_THREAD(regs[RSP]));
+	emit_memory(e, WIDE | OP_STORE, RSI, IN_THREAD(regs[RSI]));
+	emit_memory(e, WIDE | OP_LOAD, RSP, FROM_GS(NO_REG, THREAD_HOST_SP));
+	emit_constant(e, RSI, (uintptr_t)quick);
+	EMIT(e, 0xff, 0x15, QUICK_RETURN_SIZE, 0, 0, 0); /* call [rip + distance] */
+	emit_memory(e, WIDE | OP_LOAD, RSP, IN_THREAD(regs[RSP]));
+	uint8_t *over = emit_short_jump(e, JUMP_SHORT);
+	emit_bytes(e, &(const uint8_t *){ switch_quick }, sizeof(void *));
+	emit_memory(e, WIDE | OP_LOAD, RSP, IN_THREAD(regs[RSP]));
+	emit_helper(e, then, (uintptr_t)quick);
+	emit_land_short(e, over);
+}
+
 void emit_link(struct emitter *e, enum condition condition, uint64_t pc, uint8_t version)
 {
 	static const uint8_t nops[][3] = { { 0x90 }, { 0x66, 0x90 }, { 0x0f, 0x1f, 0x00 } };

@@ -124,6 +124,14 @@ bool emit_flags_are_dead(const struct emitter *e, const struct dbt_way *way);
  * instruction and end it with dbt_jump. */
 typedef void dbt_helper(struct dbt_thread *thread, uint64_t argument);
 void emit_helper(struct emitter *e, dbt_helper *helper, uint64_t argument);
+/* C code that costs about as much as a function call, since the vector registers and FS stay the client's. It
+ * must be built to leave them alone, and so cannot use the C library or the lock. It may read the thread's
+ * `regs`, where borrowed ones are not the client's, and `flags`. */
+struct dbt_quick {
+	bool (*run)(struct dbt_thread *thread, const struct dbt_quick *quick);
+};
+/* If `run` returns true, `then` follows as a helper, with `quick` for its argument. */
+void emit_quick(struct emitter *e, const struct dbt_quick *quick, dbt_helper *then);
 /* Goes on at `e->insn` in another version of the code, without calling `way_out`. What a version means is up
  * to the tool, but 0 must be right in any state: indirect transfers and the host lead there. */
 void emit_switch(struct emitter *e, uint8_t version);

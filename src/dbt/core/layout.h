@@ -12,6 +12,9 @@
 #define THREAD_ATTENTION 340
 #define THREAD_GONE 344
 
+/* The size of the two instructions that follow the call of switch_quick. */
+#define QUICK_RETURN_SIZE 11
+
 #define DBT_TOOL_AREA 8192
 
 /* A result that the kernel never returns: the call must be made again, after a signal's handler. */

@@ -175,6 +175,16 @@ void dbt_unmap(uint64_t start, uint64_t size)
 	unmap(start, start + PAGE_UP(size));
 }
 
+uint64_t dbt_map_code(struct bytes code)
+{
+	uint64_t size = PAGE_UP(code.size), start = range_find(size, NEAR_END);
+	if (!start || call_failed(KERNEL(SYS_mmap, start, size, ACCESS, PLACEHOLDER, -1)))
+		return 0;
+	memcpy((void *)start, code.data, code.size);
+	range_add((struct dbt_region){ .start = start, .end = start + size, .protection = PROT_READ | PROT_EXEC });
+	return start;
+}
+
 long call_mprotect(struct thread *thread, long number, uint64_t args[6])
 {
 	(void)thread;

@@ -79,6 +79,44 @@ LABEL(switch_enter_abort)
 	.endr
 	ret
 
+.macro save_for_quick name, number
+	.if number != 4 && number != 6
+	save \name, \number
+	.endif
+.endm
+
+.macro load_after_quick name, number
+	.if number < 3 || (number > 5 && number < 12)
+	load \name, \number
+	.endif
+.endm
+
+/* Called by emit_quick's code, which has saved RSP and RSI. A thread that needs attention steps back. */
+LABEL(switch_quick)
+	each_register save_for_quick
+	pushfq
+	mov rdi, gs:[THREAD_SELF]
+	mov rax, [rsp]
+	mov [rdi + THREAD_FLAGS], rax
+	and rax, 0x400
+	jz 1f
+	cld
+1:	sub rsp, 8
+	call [rsi]
+	add rsp, 8
+	test al, al
+	jz switch_quick_check
+	add qword ptr [rsp + 8], QUICK_RETURN_SIZE + 8
+LABEL(switch_quick_check)
+	cmp dword ptr gs:[THREAD_ATTENTION], 0
+	je 2f
+	or qword ptr [rsp], 0x100
+2:	popfq
+LABEL(switch_quick_flags_set)
+	each_register load_after_quick
+	ret
+LABEL(switch_quick_end)
+
 LABEL(switch_call)
 	load_call
 LABEL(switch_call_check)
