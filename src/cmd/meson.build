@@ -1,5 +1,6 @@
 sources += files(
   'callgraph.c',
+  'memcheck.c',
   'bpf.c',
   'calling.c',
   'calls.c',

@@ -17,6 +17,7 @@ extern const struct command list_command;
 extern const struct command sched_command;
 extern const struct command diff_command;
 extern const struct command callgraph_command;
+extern const struct command memcheck_command;
 extern const struct command bpf_command;
 extern const struct command probe_command;
 extern const struct command export_command;
@@ -36,6 +37,8 @@ extern const struct alias perf_probe_alias;
 extern const struct alias perf_trace_alias;
 extern const struct alias strace_alias;
 extern const struct alias callgrind_alias;
+extern const struct alias memcheck_alias;
+extern const struct alias valgrind_alias;
 extern const struct alias bpftrace_alias;
 extern const struct alias ltrace_alias;
 
@@ -57,6 +60,7 @@ const struct command *const commands[] = {
 	&sched_command,
 	&diff_command,
 	&callgraph_command,
+	&memcheck_command,
 	&bpf_command,
 	&probe_command,
 	&export_command,
@@ -79,6 +83,8 @@ const struct alias *const aliases[] = {
 	&perf_trace_alias,
 	&strace_alias,
 	&callgrind_alias,
+	&memcheck_alias,
+	&valgrind_alias,
 	&bpftrace_alias,
 	&ltrace_alias,
 	NULL,

@@ -209,6 +209,15 @@ char *elf_names_function(struct elf_names *names, struct file_off off)
 								   : NULL;
 }
 
+const char *elf_names_symbol(struct elf_names *names, struct file_off off)
+{
+	struct link_addr addr;
+	struct symbol symbol;
+	bool found = prepare(names, off, &addr) && !files_changed(names) &&
+		     symbol_index_find(&names->symbols, addr, &symbol);
+	return found ? symbol.name : NULL;
+}
+
 struct site_name elf_names_line(struct elf_names *names, struct file_off off)
 {
 	struct link_addr addr;

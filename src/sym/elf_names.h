@@ -15,6 +15,7 @@ void elf_names_find(struct elf_names *names, struct file_off off, struct site_na
 /* See symbolizer_extent and those after it. */
 bool elf_names_extent(struct elf_names *names, struct file_off off, struct code_extent *out);
 char *elf_names_function(struct elf_names *names, struct file_off off);
+const char *elf_names_symbol(struct elf_names *names, struct file_off off);
 struct site_name elf_names_line(struct elf_names *names, struct file_off off);
 bool elf_names_has_lines(const struct elf_names *names);
 void elf_names_keep_lines(struct elf_names *names);

@@ -52,7 +52,7 @@ static void collect(const char *piece, size_t size, void *context)
 }
 
 /* Rust comes first, as its legacy symbols are valid C++ ones. */
-static bool demangle(const char *symbol, struct demangling *result)
+static bool demangle(const char *symbol, int options, struct demangling *result)
 {
 	if (setjmp(result->full)) {
 		buffer_printf(&result->text, "...");
@@ -61,20 +61,30 @@ static bool demangle(const char *symbol, struct demangling *result)
 	if (rust_demangle_callback(symbol, DMGL_NO_OPTS, collect, result))
 		return true;
 	result->text.size = 0;
-	return cplus_demangle_v3_callback(symbol, DMGL_NO_RECURSE_LIMIT, collect, result);
+	return cplus_demangle_v3_callback(symbol, options | DMGL_NO_RECURSE_LIMIT, collect, result);
 }
 
-char *name_readable(const char *symbol)
+static char *spell(const char *symbol, int options)
 {
 	struct buffer bare = { 0 };
 	struct demangling result = { 0 };
 	buffer_put(&bare, symbol, strlen(symbol) + 1);
 	char *name = (char *)bare.data;
 	cut_suffixes(name);
-	bool demangled =
-		name_is_mangled(name) && strlen(name) <= MANGLED_BYTES_MAX && demangle(name, &result);
+	bool demangled = name_is_mangled(name) && strlen(name) <= MANGLED_BYTES_MAX &&
+			 demangle(name, options, &result);
 	buffer_free(demangled ? &bare : &result.text);
 	return demangled ? (char *)buffer_text(&result.text) : name;
+}
+
+char *name_readable(const char *symbol)
+{
+	return spell(symbol, DMGL_NO_OPTS);
+}
+
+char *name_with_parameters(const char *symbol)
+{
+	return spell(symbol, DMGL_PARAMS | DMGL_ANSI);
 }
 
 int name_compare_aliases(const char *a, const char *b)

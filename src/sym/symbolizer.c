@@ -177,6 +177,12 @@ char *symbolizer_function_name(struct symbolizer *symbolizer, struct site site)
 	return names ? elf_names_function(names, (struct file_off){ site.address }) : NULL;
 }
 
+const char *symbolizer_symbol(struct symbolizer *symbolizer, struct site site)
+{
+	struct elf_names *names = names_of(symbolizer, site.module);
+	return names ? elf_names_symbol(names, (struct file_off){ site.address }) : NULL;
+}
+
 struct site_name symbolizer_line(struct symbolizer *symbolizer, struct site site)
 {
 	struct elf_names *names = names_of(symbolizer, site.module);

@@ -44,6 +44,8 @@ struct code_extent {
 bool symbolizer_extent(struct symbolizer *symbolizer, struct site site, struct code_extent *out);
 /* NULL if no symbol covers it. The caller frees it. */
 char *symbolizer_function_name(struct symbolizer *symbolizer, struct site site);
+/* As the linker has it, or NULL. */
+const char *symbolizer_symbol(struct symbolizer *symbolizer, struct site site);
 /* The innermost file, valid until the next call, and line; no function. */
 struct site_name symbolizer_line(struct symbolizer *symbolizer, struct site site);
 bool symbolizer_has_lines(struct symbolizer *symbolizer, const struct module *module);

@@ -30,6 +30,8 @@ sources += files(
   'library_json.c',
   'library_text.c',
   'main_paths.c',
+  'memcheck.c',
+  'memcheck_json.c',
   'probe.c',
   'report.c',
   'report_json.c',

@@ -219,7 +219,8 @@ const struct dbt_region *dbt_region_from(uint64_t address);
 /* Anonymous, writable memory in the window, which counts as the client's. 0 if there is none. */
 uint64_t dbt_map(uint64_t size);
 void dbt_unmap(uint64_t start, uint64_t size);
-/* Gives the client a copy of the tool's code, which the host may write to until it first runs. 0 on failure. */
+/* Gives the client a copy of the tool's code, which the host may write to until it first runs. 0 on failure.
+ */
 uint64_t dbt_map_code(struct bytes code);
 
 /* Where an address of code is, for the symboliser. Modules last as long as the process. */

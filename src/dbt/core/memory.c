@@ -181,7 +181,8 @@ uint64_t dbt_map_code(struct bytes code)
 	if (!start || call_failed(KERNEL(SYS_mmap, start, size, ACCESS, PLACEHOLDER, -1)))
 		return 0;
 	memcpy((void *)start, code.data, code.size);
-	range_add((struct dbt_region){ .start = start, .end = start + size, .protection = PROT_READ | PROT_EXEC });
+	range_add((struct dbt_region){
+		.start = start, .end = start + size, .protection = PROT_READ | PROT_EXEC });
 	return start;
 }
 
