@@ -8,6 +8,7 @@ from functools import partial
 
 import calling
 import heap
+import memory_checks
 import pages
 import perf_data
 import probes
@@ -126,6 +127,7 @@ BENCHMARKS: dict[str, Callable[[int], Iterator[Row]]] = {
     **perf_data.BENCHMARKS,
     **tracing.BENCHMARKS,
     **translating.BENCHMARKS,
+    **memory_checks.BENCHMARKS,
     **calling.BENCHMARKS,
     **scripts.BENCHMARKS,
     **counting.BENCHMARKS,

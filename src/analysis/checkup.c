@@ -94,6 +94,7 @@ static const struct command_needs {
 	  { { check_ebpf, SUPPORT_NONE, "it needs eBPF, and so root" },
 	    { check_uprobes, SUPPORT_NONE, "it needs uprobes" } } },
 	{ "callgraph", { { check_translator, SUPPORT_NONE, "it needs the translator" } } },
+	{ "memcheck", { { check_translator, SUPPORT_NONE, "it needs the translator" } } },
 	{ .command = "report" },
 	{ .command = "script" },
 	{ .command = "flame" },

@@ -82,7 +82,7 @@ static uint64_t size_argument(struct dbt_thread *thread, const struct replacemen
 static struct block *allocate(struct dbt_thread *thread, enum allocator_family family, uint64_t size,
 			      uint64_t alignment, bool zeroed)
 {
-	struct block *block = heap_allocate(size, alignment, zeroed || !memcheck.config->undefined_values);
+	struct block *block = slabs_allocate(size, alignment, zeroed || !memcheck.config->undefined_values);
 	if (block) {
 		block_begin(thread, block, family, zeroed);
 		thread->regs[RAX] = block->start;
@@ -154,7 +154,7 @@ bool replace_posix_memalign(struct dbt_thread *thread, const struct replacement 
 /* NULL if the address is no block's. */
 static struct block *block_to_free(struct dbt_thread *thread, enum allocator_family family, uint64_t address)
 {
-	struct block *block = heap_find(address);
+	struct block *block = slabs_find(address);
 	if (!block)
 		report_invalid_free(thread, address);
 	else if (block->family != family && memcheck.config->mismatched_frees)
@@ -165,7 +165,7 @@ static struct block *block_to_free(struct dbt_thread *thread, enum allocator_fam
 static void release(struct dbt_thread *thread, struct block *block)
 {
 	block_end(thread, block);
-	heap_release(block);
+	slabs_release(block);
 }
 
 bool replace_free(struct dbt_thread *thread, const struct replacement *self)
@@ -201,7 +201,7 @@ bool replace_realloc(struct dbt_thread *thread, const struct replacement *self)
 bool replace_usable_size(struct dbt_thread *thread, const struct replacement *self)
 {
 	(void)self;
-	const struct block *block = heap_find(argument(thread, RDI));
+	const struct block *block = slabs_find(argument(thread, RDI));
 	thread->regs[RAX] = block ? block->size : 0;
 	return true;
 }

@@ -123,7 +123,7 @@ void finding_note_address(struct finding *finding, uint64_t address)
 		if (label->text && address - label->block.start < label->block.size)
 			return note_block(finding, address, &label->block, label->text, "client-defined");
 	const struct block *block = custom_near(address);
-	if (block || (block = heap_near(address)))
+	if (block || (block = slabs_near(address)))
 		return note_block(finding, address, block, "block", block->freed ? "free'd" : "alloc'd");
 	const struct dbt_region *region = dbt_region_from(address);
 	unsigned owner = stack_owner(address);

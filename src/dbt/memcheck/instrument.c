@@ -18,7 +18,6 @@ enum {
 	OP_TEST_IMMEDIATE = 0xf7,
 	EXTENSION_COMPARE = 7,
 	PREFIX_16_BITS = 0x66,
-	LOOK_AHEAD = 10,
 	KNOWN_MAX = 16,
 	THREAD_HEADER_SIZE = 0x40, /* At FS, where the stack's canary is. */
 };
@@ -43,31 +42,12 @@ static uint16_t flags_killed(const ZydisDecodedInstruction *decoded)
 	return may_not ? 0 : flags_changed(decoded);
 }
 
-static uint16_t flags_live_at(uint64_t pc)
-{
-	const struct dbt_region *region = dbt_region_from(pc);
-	uint16_t undecided = STATUS_FLAGS, live = 0;
-	uint8_t bytes[ZYDIS_MAX_INSTRUCTION_LENGTH];
-	struct dbt_insn insn;
-	for (unsigned i = 0; region && !region->generated && undecided && i < LOOK_AHEAD; i++) {
-		if (pc < region->start || pc >= region->end || !dbt_read(bytes, pc, sizeof bytes) ||
-		    insn_decode(&insn, pc, (struct bytes){ bytes, sizeof bytes }, false) != DECODED ||
-		    (insn_flow(&insn) != FLOW_ON &&
-		     !(insn_flow(&insn) != FLOW_BRANCH && insn_is_direct(&insn))))
-			break;
-		live |= insn.decoded.cpu_flags->tested & undecided;
-		undecided &= ~flags_killed(&insn.decoded);
-		pc = insn_is_direct(&insn) ? insn_target(&insn) : insn_end(&insn);
-	}
-	return live | undecided;
-}
-
 static uint16_t flags_live_after(const struct emitter *e, const struct dbt_insn *last)
 {
 	enum flow flow = insn_flow(last);
-	if (e->area != AREA_HOT || flow == FLOW_BRANCH || (flow != FLOW_ON && !insn_is_direct(last)))
-		return STATUS_FLAGS;
-	return flags_live_at(flow == FLOW_ON ? insn_end(last) : insn_target(last));
+	struct dbt_way way = { .target = flow == FLOW_ON ? insn_end(last) : insn_target(last) };
+	bool goes_one_way = flow == FLOW_ON || (flow != FLOW_BRANCH && insn_is_direct(last));
+	return goes_one_way && emit_flags_are_dead(e, &way) ? 0 : STATUS_FLAGS;
 }
 
 static bool compares_bytes(ZydisMnemonic mnemonic)

@@ -85,7 +85,7 @@ void report_crash(struct dbt_thread *thread, const siginfo_t *cause);
 /* suppressions.c. `leak` is LEAK_KINDS for any other finding. */
 bool is_suppressed(const struct finding *finding, enum leak_kind leak);
 
-/* heap.c */
+/* slabs.c */
 enum allocator_family {
 	FAMILY_MALLOC,
 	FAMILY_NEW,
@@ -103,14 +103,14 @@ struct block {
 typedef VEC(struct block) block_list;
 
 /* The new block's shadow is the caller's to set. NULL if there is no memory. */
-struct block *heap_allocate(uint64_t size, uint64_t alignment, bool zeroed);
+struct block *slabs_allocate(uint64_t size, uint64_t alignment, bool zeroed);
 /* The block in use that starts there, or NULL. */
-struct block *heap_find(uint64_t start);
+struct block *slabs_find(uint64_t start);
 /* For a block whose `freed` is set. */
-void heap_release(const struct block *block);
+void slabs_release(const struct block *block);
 /* The block, perhaps freed, that the address is in or near; or NULL. */
-const struct block *heap_near(uint64_t address);
-void heap_list(block_list *in_use);
+const struct block *slabs_near(uint64_t address);
+void slabs_list(block_list *in_use);
 
 /* allocator.c */
 void block_begin(struct dbt_thread *thread, struct block *block, enum allocator_family family, bool zeroed);

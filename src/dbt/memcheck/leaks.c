@@ -110,7 +110,7 @@ static int by_address(const void *left, const void *right)
 /* A block from which the program has carved others stands aside for them. */
 static void gather_blocks(void)
 {
-	heap_list(&search.blocks);
+	slabs_list(&search.blocks);
 	custom_list(&search.blocks);
 	VEC_SORT(&search.blocks, by_address);
 	size_t kept = 0;

@@ -14,8 +14,8 @@ enum {
 
 struct error *shadow_open(bool with_origins, int *channel)
 {
-	void *start = shadow_of(0);
-	size_t size = with_origins ? 2 * DBT_WINDOW_END : DBT_WINDOW_END;
+	void *start = (void *)DBT_WINDOW_END;
+	size_t size = (with_origins ? ORIGIN_DISTANCE : SHADOW_DISTANCE) + PAGE;
 	if (mmap(start, size, PROT_READ | PROT_WRITE, FRESH | MAP_FIXED_NOREPLACE, -1, 0) != start)
 		return error_hint(error_errno(errno, "cannot map the shadow memory"),
 				  "it takes %zu TiB of address space: see ulimit -v and vm.overcommit_memory",
@@ -68,7 +68,7 @@ void shadow_set(uint64_t start, uint64_t size, uint8_t shadow)
 		memset(shadow_of(start + skipped), shadow, size - skipped);
 		return;
 	}
-	uint64_t head = -start % PAGE, tail = (start + size) % PAGE;
+	uint64_t head = -(uintptr_t)shadow_of(start) % PAGE, tail = (uintptr_t)shadow_of(start + size) % PAGE;
 	memset(shadow_of(start), shadow, head);
 	set_pages(start + head, size - head - tail, shadow);
 	memset(shadow_of(start + size - tail), shadow, tail);

@@ -5,10 +5,11 @@
 
 #include "dbt/core/dbt.h"
 
-#define SHADOW_DISTANCE DBT_WINDOW_END
+/* Processors tell addresses apart by their low bits, so a round distance would have data and shadow collide. */
+#define SHADOW_DISTANCE (DBT_WINDOW_END + 0x235880)
 /* With --track-origins, each four bytes have a number there that tells where their undefined bits came from.
  */
-#define ORIGIN_DISTANCE (2 * DBT_WINDOW_END)
+#define ORIGIN_DISTANCE (2 * SHADOW_DISTANCE)
 #define EACH_BYTE(byte) (0x0101010101010101ULL * (byte))
 
 enum {

@@ -119,7 +119,7 @@ static struct block *take_mapping(uint64_t slot_size)
 	return slab->blocks;
 }
 
-struct block *heap_allocate(uint64_t size, uint64_t alignment, bool zeroed)
+struct block *slabs_allocate(uint64_t size, uint64_t alignment, bool zeroed)
 {
 	alignment = MAX(alignment, ALIGNMENT);
 	if (size >= DBT_WINDOW_END || alignment >= DBT_WINDOW_END)
@@ -148,7 +148,7 @@ static struct block *block_at(const struct slab *slab, uint64_t address)
 	return (struct block *)&slab->blocks[MIN(index, slab->used - 1)];
 }
 
-struct block *heap_find(uint64_t start)
+struct block *slabs_find(uint64_t start)
 {
 	const struct slab *slab = slab_at(start);
 	struct block *block = slab ? block_at(slab, start) : NULL;
@@ -170,7 +170,7 @@ static void recycle(struct block *block)
 }
 
 /* The latest block stays whatever its size. */
-void heap_release(const struct block *block)
+void slabs_release(const struct block *block)
 {
 	block_refs *queue = &heap.quarantine;
 	while (heap.quarantined > memcheck.config->quarantine) {
@@ -187,7 +187,7 @@ void heap_release(const struct block *block)
 	heap.quarantined += block->size + GAP;
 }
 
-const struct block *heap_near(uint64_t address)
+const struct block *slabs_near(uint64_t address)
 {
 	const struct slab *slab = slab_at(address);
 	if (!slab)
@@ -199,7 +199,7 @@ const struct block *heap_near(uint64_t address)
 	return follows_before ? before : block;
 }
 
-void heap_list(block_list *in_use)
+void slabs_list(block_list *in_use)
 {
 	VEC_EACH(slab, &heap.slabs)
 		for (const struct block *block = (*slab)->blocks; block < (*slab)->blocks + (*slab)->used;
