@@ -3,6 +3,7 @@
 #include <linux/ioctl.h>
 #include <poll.h>
 #include <sched.h>
+#include <sys/epoll.h>
 #include <sys/mman.h>
 #include <sys/socket.h>
 #include <sys/syscall.h>
@@ -176,7 +177,10 @@ static void touch_step(struct visit *visit, unsigned index, const struct copy_st
 
 static bool is_used(const struct visit *visit)
 {
-	return *visit->arg->name && (!visit->arg->shown || visit->arg->shown(&visit->call));
+	const struct call *call = &visit->call;
+	if (call->number == SYS_epoll_ctl && (int)call->args[1] == EPOLL_CTL_DEL && visit->arg->item)
+		return false;
+	return *visit->arg->name && (!visit->arg->shown || visit->arg->shown(call));
 }
 
 /* The table does not say how wide each is, but none has less than 16 bits. */

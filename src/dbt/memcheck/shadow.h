@@ -5,7 +5,8 @@
 
 #include "dbt/core/dbt.h"
 
-/* Processors tell addresses apart by their low bits, so a round distance would have data and shadow collide. */
+/* Processors tell addresses apart by their low bits, so a round distance would have data and shadow collide.
+ */
 #define SHADOW_DISTANCE (DBT_WINDOW_END + 0x235880)
 /* With --track-origins, each four bytes have a number there that tells where their undefined bits came from.
  */
