@@ -80,6 +80,7 @@ static const struct command_needs {
 	    { check_tracefs, SUPPORT_PARTIAL, "it has no tracepoint probes" },
 	    { check_kprobes, SUPPORT_PARTIAL, "it has no kprobe probes" },
 	    { check_uprobes, SUPPORT_PARTIAL, "it has no uprobe or usdt probes" } } },
+	{ "execsnoop etc.", { { check_ebpf, SUPPORT_NONE, "they need eBPF, and so root" } } },
 	{ "probe",
 	  { { check_ebpf, SUPPORT_NONE, "using a probe needs eBPF, and so root" },
 	    { check_uprobes, SUPPORT_PARTIAL, "programs cannot be probed" },

@@ -118,7 +118,8 @@ static struct error *parse_words(struct parser *p)
 	SCOPED(vec_drop) VEC(char *) operands = { 0 };
 	while (*p->words && !p->wants_help) {
 		bool is_option = (*p->words)[0] == '-' && (*p->words)[1];
-		if (!is_option && !p->command->options_follow_operands)
+		if (!is_option && !p->command->options_follow_operands &&
+		    !(p->command->numbers_among_options && word_is_number(*p->words)))
 			break;
 		char *word = *p->words++;
 		if (strcmp(word, "--") == 0) {
@@ -175,7 +176,8 @@ struct error *command_run(const struct command *command, const struct alias *ali
 	if (!err && p.wants_help) {
 		help_command(stdout, command, alias);
 	} else if (!err) {
-		struct invocation call = { p.args, p.words, p.after_dashes, .alias = alias };
+		struct invocation call = { p.args, p.words, p.after_dashes, .alias = alias,
+					   .command = command };
 		err = command->run(&call);
 		*wait_status = call.wait_status;
 	}

@@ -5,6 +5,11 @@
 
 #include "cmd/option.h"
 
+static inline bool word_is_number(const char *word)
+{
+	return *word >= '0' && *word <= '9' && !word[strspn(word, "0123456789.")];
+}
+
 struct example {
 	const char *line; /* NULL ends a table. */
 	const char *help;
@@ -15,7 +20,8 @@ struct invocation {
 	char **operands;           /* What follows the options; ends with NULL. */
 	char **after_dashes;       /* Among them, what followed a --; or NULL. */
 	const struct alias *alias; /* Or NULL. */
-	int wait_status;           /* Set by the command: sonde ends in the same way. */
+	const struct command *command;
+	int wait_status; /* Set by the command: sonde ends in the same way. */
 };
 
 struct command {
@@ -28,6 +34,7 @@ struct command {
 	const struct example *examples;
 	bool alias_only; /* Its options are spelled as another tool's, so an alias need not list them. */
 	bool options_follow_operands; /* Its operands are names, and no command line. */
+	bool numbers_among_options;   /* An operand that is a number does not end the options. */
 	struct error *(*run)(struct invocation *call);
 };
 

@@ -1,5 +1,6 @@
 /* Every command and alias, in the order of the help. */
 #include "cmd/command.h"
+#include "cmd/snoop/tool.h"
 
 extern const struct command why_command;
 extern const struct command record_command;
@@ -62,6 +63,14 @@ const struct command *const commands[] = {
 	&callgraph_command,
 	&memcheck_command,
 	&bpf_command,
+	&execsnoop_tool.command,
+	&opensnoop_tool.command,
+	&tcpconnect_tool.command,
+	&biolatency_tool.command,
+	&runqlat_tool.command,
+	&hardirqs_tool.command,
+	&softirqs_tool.command,
+	&offcputime_tool.command,
 	&probe_command,
 	&export_command,
 	&push_command,
@@ -86,6 +95,14 @@ const struct alias *const aliases[] = {
 	&memcheck_alias,
 	&valgrind_alias,
 	&bpftrace_alias,
+	&execsnoop_tool.alias,
+	&opensnoop_tool.alias,
+	&tcpconnect_tool.alias,
+	&biolatency_tool.alias,
+	&runqlat_tool.alias,
+	&hardirqs_tool.alias,
+	&softirqs_tool.alias,
+	&offcputime_tool.alias,
 	&ltrace_alias,
 	NULL,
 };

@@ -118,3 +118,12 @@ void json_bool(struct json *json, const char *key, bool value)
 	begin_value(json, key);
 	fputs(value ? "true" : "false", json->out);
 }
+
+struct json json_record(FILE *out, const char *type)
+{
+	struct json json = { .out = out };
+	json_object(&json, NULL);
+	json_uint(&json, "schema", 1);
+	json_string(&json, "type", type);
+	return json;
+}

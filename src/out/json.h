@@ -22,3 +22,5 @@ void json_int(struct json *json, const char *key, int64_t value);
 /* To nine decimals; null if not finite. */
 void json_number(struct json *json, const char *key, double value);
 void json_bool(struct json *json, const char *key, bool value);
+/* Opens an object of a stream, with its "schema" and "type". */
+struct json json_record(FILE *out, const char *type);

@@ -140,7 +140,7 @@ void library_view_summary(struct library_view *view, const struct library_trace 
 	if (view->display->trace.dialect != DIALECT_JSON)
 		return put_table(out, &rows, view->display->notation.like_ltrace);
 	VEC_EACH(row, &rows) {
-		struct json json = trace_json_record(out, "call_total");
+		struct json json = json_record(out, "call_total");
 		json_string(&json, "name", row->name);
 		json_uint(&json, "calls", row->total.count);
 		json_uint(&json, "total_ns", row->total.time);

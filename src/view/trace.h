@@ -74,8 +74,7 @@ void trace_begin_line(struct trace_view *view, uint32_t tid, uint64_t time);
 /* Closes the arguments, and goes to where the result is to stand. */
 void trace_put_equals(const struct trace_view *view);
 
-/* Each begins an object; a line also tells when and in which thread `about` happened. */
-struct json trace_json_record(FILE *out, const char *type);
+/* Begins an object that tells when and in which thread `about` happened. */
 struct json trace_json_line(const struct trace_view *view, const char *type, const struct event *about);
 /* Passes on what a decoder has written into `scratch`. */
 void trace_json_scratch(struct trace_view *view);

@@ -8,18 +8,9 @@
 #include "view/script.h"
 #include "view/trace.h"
 
-struct json trace_json_record(FILE *out, const char *type)
-{
-	struct json json = { .out = out };
-	json_object(&json, NULL);
-	json_uint(&json, "schema", 1);
-	json_string(&json, "type", type);
-	return json;
-}
-
 struct json trace_json_line(const struct trace_view *view, const char *type, const struct event *about)
 {
-	struct json json = trace_json_record(view->stream->printer, type);
+	struct json json = json_record(view->stream->printer, type);
 	json_int(&json, "time_ns", (int64_t)(about->time - view->run->start));
 	json_uint(&json, "pid", about->pid);
 	json_uint(&json, "tid", about->tid);
@@ -178,7 +169,7 @@ void trace_view_as_json(struct trace_view *view)
 
 static struct json begin_total(FILE *out, const char *type, const char *name, const struct call_total *total)
 {
-	struct json json = trace_json_record(out, type);
+	struct json json = json_record(out, type);
 	json_string(&json, "name", name);
 	json_uint(&json, "calls", total->count);
 	json_uint(&json, "errors", total->errors);

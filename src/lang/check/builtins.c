@@ -12,14 +12,19 @@ enum {
 	OUTERMOST_PID_NAMESPACE = 0xeffffffc, /* Its inode number, which never changes. */
 };
 
-static const struct expr *thread_ids(struct checker *c)
+static bool in_outermost_namespace(void)
 {
 	static int is_outermost = -1;
 	struct stat status;
 	if (is_outermost < 0)
 		is_outermost =
 			stat("/proc/self/ns/pid", &status) != 0 || status.st_ino == OUTERMOST_PID_NAMESPACE;
-	if (is_outermost)
+	return is_outermost;
+}
+
+static const struct expr *thread_ids(struct checker *c)
+{
+	if (in_outermost_namespace())
 		return make_helper(c, BPF_FUNC_get_current_pid_tgid);
 	return make_expr(c,
 			 (struct expr){ EXPR_ROUTINE, &type_uint64, make_helper(c, BPF_FUNC_get_current_task),
@@ -39,6 +44,21 @@ const struct expr *current_pid(struct checker *c)
 static const struct expr *pid(struct checker *c, const struct node *node)
 {
 	return *node->text == 'p' ? current_pid(c) : low_half(c, thread_ids(c));
+}
+
+/* task_pid() and task_tid(): what pid and tid would be in that task. */
+const struct expr *check_task_id(struct checker *c, const struct node *node)
+{
+	bool of_process = strcmp(node->text, "task_pid") == 0;
+	const struct expr *task = make_convert(c, check_number(c, node->a), &type_uint64);
+	const struct type *type = catalog_record(c->catalog, TAG_STRUCT, "task_struct");
+	struct field field;
+	if (in_outermost_namespace() && catalog_complete(c->catalog, type) &&
+	    type_find_field(type, of_process ? "tgid" : "pid", &field))
+		return low_half(c, make_fetch(c, make_with(c, OP_ADD, task, field.offset), field.type));
+	const struct expr *both =
+		make_expr(c, (struct expr){ EXPR_ROUTINE, &type_uint64, task, .number = ROUTINE_TASK_IDS });
+	return of_process ? make_with(c, OP_RIGHT, both, 32) : low_half(c, both);
 }
 
 static const struct expr *uid(struct checker *c, const struct node *node)

@@ -132,6 +132,8 @@ static const struct function_row {
 	{ "reg", 1, 1, check_register },
 	{ "kstack", 0, 2, check_kernel_stack },
 	{ "ustack", 0, 2, check_user_stack },
+	{ "task_pid", 1, 1, check_task_id },
+	{ "task_tid", 1, 1, check_task_id },
 	{ "nsecs", 0, 0, check_name },
 };
 

@@ -160,12 +160,12 @@ enum expr_kind {
 	EXPR_LOOKUP, /* map[a]; for an aggregate, over all CPUs. */
 	EXPR_HAS_KEY, /* map, a */
 	EXPR_ADD,     /* Adds b to map[a] in one step, and gives the former value. */
+	EXPR_DELETE,  /* map[a], or bucket b of a histogram. Its low half is 0 if that was there. */
 
 	EXPR_SEQUENCE, /* items, with the value of the last. */
 	EXPR_ASSIGN,   /* variable = a */
 	EXPR_STORE,    /* map[a] = b */
 	EXPR_GATHER,   /* Counts b into the aggregate map[a]. */
-	EXPR_DELETE,   /* map[a]; for a histogram, bucket b of it. */
 	EXPR_SEND,     /* action, with the tuple a. */
 	EXPR_EXIT,     /* With status a. */
 	EXPR_WHILE,    /* while (a) b */

@@ -131,7 +131,7 @@ const struct expr *make_while(struct checker *c, const struct node *node, const 
 const struct expr *check_loop(struct checker *c, const struct node *node, struct expr loop);
 
 /* builtins.c and context.c */
-builder check_name, check_kernel_stack, check_user_stack;
+builder check_name, check_kernel_stack, check_user_stack, check_task_id;
 builder check_args, check_retval, check_func, check_probe, check_register;
 const struct expr *check_argument(struct checker *c, const struct node *node, size_t number, bool on_stack);
 const struct expr *current_pid(struct checker *c);

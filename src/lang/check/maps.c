@@ -175,7 +175,7 @@ static const struct expr *delete_buckets(struct checker *c, const struct node *c
 	const struct variable *held = hidden_variable(c, map->key), *index = hidden_variable(c, &type_int64);
 	const struct expr *bucket = make_variable(c, index);
 	const struct expr *remove = make_expr(
-		c, (struct expr){ EXPR_DELETE, &type_void, make_variable(c, held), bucket, .map = map });
+		c, (struct expr){ EXPR_DELETE, &type_int64, make_variable(c, held), bucket, .map = map });
 	const struct expr *turn =
 		make_sequence(c, ITEMS(remove, make_assign(c, index, make_with(c, OP_ADD, bucket, 1))));
 	return make_sequence(
@@ -193,7 +193,8 @@ const struct expr *check_delete(struct checker *c, const struct node *node)
 		return make_action(c, (struct action){ ACTION_CLEAR, .map = map }, NULL, 0);
 	if (map->buckets.count)
 		return delete_buckets(c, node, map, key);
-	return make_expr(c, (struct expr){ EXPR_DELETE, &type_void, key, .map = map });
+	const struct expr *result = make_expr(c, (struct expr){ EXPR_DELETE, &type_int64, key, .map = map });
+	return make_with(c, OP_EQUAL, make_convert(c, result, type_integer(sizeof(int32_t), true)), 0);
 }
 
 static bool require_keys(struct checker *c, const struct node *node, const struct script_map *map)

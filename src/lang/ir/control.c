@@ -167,8 +167,6 @@ static void perform(struct lowering *l, const struct expr *expr)
 		return lower_store(l, expr);
 	case EXPR_GATHER:
 		return lower_gather(l, expr);
-	case EXPR_DELETE:
-		return lower_delete(l, expr);
 	case EXPR_SEND:
 		return lower_send(l, expr);
 	case EXPR_EXIT:

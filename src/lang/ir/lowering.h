@@ -111,7 +111,7 @@ struct operand lower_lookup(struct lowering *l, const struct expr *expr);
 struct operand lower_add(struct lowering *l, const struct expr *expr);
 void lower_store(struct lowering *l, const struct expr *expr);
 void lower_gather(struct lowering *l, const struct expr *expr);
-void lower_delete(struct lowering *l, const struct expr *expr);
+struct operand lower_delete(struct lowering *l, const struct expr *expr);
 
 /* control.c */
 /* Lowers all but the last item of a sequence, and returns that. */

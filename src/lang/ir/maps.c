@@ -192,10 +192,10 @@ void lower_gather(struct lowering *l, const struct expr *expr)
 	ir_label(l, end);
 }
 
-void lower_delete(struct lowering *l, const struct expr *expr)
+struct operand lower_delete(struct lowering *l, const struct expr *expr)
 {
 	struct operand key = lower_key(l, expr);
 	if (expr->b)
 		lower_into(l, expr->b, plus(key, type_room(expr->map->key)));
-	CALL(l, map_delete_elem, operand_of(l, expr->map), key);
+	return CALL(l, map_delete_elem, operand_of(l, expr->map), key);
 }

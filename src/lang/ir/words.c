@@ -189,6 +189,8 @@ static struct operand word_of(struct lowering *l, const struct expr *expr)
 		return lower_lookup(l, expr);
 	case EXPR_HAS_KEY:
 		return lower_has_key(l, expr);
+	case EXPR_DELETE:
+		return lower_delete(l, expr);
 	case EXPR_ADD:
 		return lower_add(l, expr);
 	case EXPR_SEQUENCE:

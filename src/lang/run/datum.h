@@ -39,6 +39,8 @@ void datum_spell_buffer(struct datum datum, char conversion, struct buffer *into
 
 /* symbols.c: symbols and stacks. */
 void spell_code(struct datum datum, struct buffer *into);
+/* Appends the names of a stack's functions, innermost first, and a last one if it is cut or lost. */
+void datum_frames(struct datum stack, struct arena *arena, text_list *names);
 void spell_untrusted(const struct speller *speller, const char *text, size_t size, struct buffer *into);
 
 /* format.c: appends what printf would write for a tuple. */

@@ -58,6 +58,13 @@ static void spell_name(const struct speller *speller, struct code_name name, boo
 	}
 }
 
+static struct code_name name_frame(struct speller *speller, const struct script_stack *stack, size_t index)
+{
+	const struct script_frame *frame = &stack->frames[index];
+	return frame->site.module ? name_in_process(speller, frame, index > 0)
+				  : name_in_kernel(speller, frame->address);
+}
+
 static void spell_frame(struct datum datum, const struct script_stack *stack, size_t index,
 			struct buffer *into)
 {
@@ -66,8 +73,7 @@ static void spell_frame(struct datum datum, const struct script_stack *stack, si
 		buffer_printf(into, "%" PRIx64 "\n", frame->address + (frame->site.module && index));
 		return;
 	}
-	struct code_name name = frame->site.module ? name_in_process(datum.speller, frame, index > 0)
-						   : name_in_kernel(datum.speller, frame->address);
+	struct code_name name = name_frame(datum.speller, stack, index);
 	if (datum.type->style == STACK_PERF)
 		buffer_printf(into, "\t%" PRIx64 " ", name.address);
 	else
@@ -90,6 +96,20 @@ static void spell_stack(struct datum datum, const struct script_stack *stack, st
 		spell_frame(datum, stack, i, into);
 	if (!stack || (stack->cut && stack->count < wanted))
 		buffer_printf(into, "%s[%s stack]\n", indent, stack ? "cut" : "lost");
+}
+
+void datum_frames(struct datum stack, struct arena *arena, text_list *names)
+{
+	if (datum_word(stack) == STACK_NONE)
+		return;
+	const struct script_stack *found = stacks_find(stack.speller->stacks, datum_word(stack));
+	for (size_t i = 0; found && i < found->count; i++) {
+		SCOPED(buffer_free) struct buffer name = { 0 };
+		spell_name(stack.speller, name_frame(stack.speller, found, i), false, &name);
+		VEC_PUSH(names, arena_printf(arena, "%s", buffer_text(&name)));
+	}
+	if (!found || found->cut)
+		VEC_PUSH(names, found ? "[cut stack]" : "[lost stack]");
 }
 
 /* The table has only functions. Looking for a variable reads the whole list, so it is done for few addresses.
