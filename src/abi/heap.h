@@ -52,6 +52,24 @@ struct heap_region {
 	__u32 rows;                /* 0 without one. */
 };
 
+/* A frame as a walk found it. */
+struct heap_level {
+	__u64 sp, pc, bp;
+	__u64 bp_slot; /* From where `bp` was restored, if it is needed; or 0. */
+	__u64 address; /* What the stack records; 0 if it is in no code. */
+	__u64 hash;    /* Of this frame and its callers. */
+	__s32 bp_at;   /* As in its rule. */
+	__u32 needs_bp; /* To find some caller. */
+};
+
+/* A lane's own memory, which only the agent uses: its last stack. */
+struct heap_path {
+	__u64 seed; /* Of the hashes; 0 if the next walk cannot build on this one. */
+	__u64 count;
+	struct heap_level levels[UNWIND_FRAMES_MAX]; /* Outermost first. */
+	struct heap_level fresh[UNWIND_FRAMES_MAX];  /* During a walk, innermost first. */
+};
+
 struct heap_settings {
 	__u64 interval; /* The mean number of bytes between samples, or 0 for every block. */
 	__u8 tables[];

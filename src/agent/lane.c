@@ -50,15 +50,27 @@ static uint64_t ring_fill(const struct agent_lane *lane)
 	return lane->head - __atomic_load_n(&lane->tail, __ATOMIC_ACQUIRE);
 }
 
-void *record_begin(struct seat *seat)
+static bool ring_is_full(const struct agent_lane *lane)
 {
-	struct agent_lane *lane = seat->lane;
-	while (ring_fill(lane) > agent.layout.ring_bytes - AGENT_RECORD_MAX) {
+	return ring_fill(lane) > agent.layout.ring_bytes - AGENT_RECORD_MAX;
+}
+
+static __attribute__((noinline)) bool await_room(struct agent_lane *lane)
+{
+	while (ring_is_full(lane)) {
 		__atomic_store_n(&lane->starved, 1, __ATOMIC_SEQ_CST);
 		ring_doorbell();
 		if (!await_change(&lane->starved, 1))
-			return NULL;
+			return false;
 	}
+	return true;
+}
+
+void *record_begin(struct seat *seat)
+{
+	struct agent_lane *lane = seat->lane;
+	if (!LIKELY(!ring_is_full(lane)) && !await_room(lane))
+		return NULL;
 	return seat->ring + (lane->head & (agent.layout.ring_bytes - 1));
 }
 
@@ -198,7 +210,7 @@ static bool is_interrupted(const struct seat *seat, uintptr_t stack)
 	return other.flags & ON_SIGNAL_STACK && seat->busy - (uintptr_t)other.start >= other.size;
 }
 
-struct seat *seat_find(uintptr_t stack)
+__attribute__((noinline)) struct seat *seat_find(uintptr_t stack)
 {
 	if (!agent.area || (agent_thread.borrower && !agent.layout.follow))
 		return NULL;

@@ -33,7 +33,7 @@ static uint64_t negative_log2(uint32_t value)
 }
 
 /* Exponentially distributed. */
-static size_t next_distance(void)
+static __attribute__((noinline)) size_t next_distance(void)
 {
 	uint64_t random = heap_thread.random += SCATTER;
 	random = (random ^ random >> 32) * SCATTER;

@@ -58,7 +58,7 @@ static bool page_is_readable(uintptr_t page)
 	return page && SYS(rt_sigprocmask, -1, page, NULL, sizeof(uint64_t)) == -EINVAL;
 }
 
-bool make_readable(uintptr_t address)
+__attribute__((noinline)) bool make_readable(uintptr_t address)
 {
 	uintptr_t page = address & -PAGE_BYTES, start = heap_thread.readable_start,
 		  end = heap_thread.readable_end;

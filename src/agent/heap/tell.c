@@ -14,7 +14,7 @@ static uint64_t next_time(const struct seat *seat)
 	return heap_thread.time = agent_now();
 }
 
-static inline __attribute__((always_inline)) void tell(uint32_t step, const void *address, size_t size,
+static void tell(uint32_t step, const void *address, size_t size,
 						       const struct caller *caller)
 {
 	struct seat *seat = seat_take();
@@ -37,7 +37,7 @@ static inline __attribute__((always_inline)) void tell(uint32_t step, const void
 	seat_leave(seat);
 }
 
-void *tell_block(void *block, size_t size, uint64_t blocks, const struct caller *caller)
+__attribute__((flatten)) void *tell_block(void *block, size_t size, uint64_t blocks, const struct caller *caller)
 {
 	/* Some allocators build one of their functions on another, which has then told of the block. */
 	if (!block || (heap_thread.blocks != blocks && heap_thread.last == block))
@@ -50,7 +50,7 @@ void *tell_block(void *block, size_t size, uint64_t blocks, const struct caller 
 	return block;
 }
 
-bool tell_end(const void *block, enum heap_step step)
+__attribute__((flatten)) bool tell_end(const void *block, enum heap_step step)
 {
 	if (!block || !unmark(block))
 		return false;

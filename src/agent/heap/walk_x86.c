@@ -1,4 +1,5 @@
-/* Unwinds the calling thread, with the tables that sonde has compiled. */
+/* Unwinds the calling thread, with the tables that sonde has compiled. Where a walk meets the previous one,
+ * it only checks that the words on which the rest depended are still in place. */
 #include "agent/heap/heap.h"
 
 struct unwind_memory {
@@ -11,10 +12,15 @@ static inline struct unwind_memory readable_range(void)
 	return (struct unwind_memory){ start, end > start ? end - start - (sizeof(uint64_t) - 1) : 0 };
 }
 
+static inline bool holds(const struct unwind_memory *memory, uintptr_t address)
+{
+	return address - memory->start < memory->size;
+}
+
 static inline __attribute__((always_inline)) bool unwind_read(struct unwind_memory *memory, __u64 address,
 							      __u64 *value)
 {
-	if (!LIKELY(address - memory->start < memory->size)) {
+	if (!LIKELY(holds(memory, address))) {
 		if (!make_readable(address))
 			return false;
 		*memory = readable_range();
@@ -84,69 +90,129 @@ static __attribute__((noinline)) struct unwind_rule learn_rule(struct seat *seat
 	return rule;
 }
 
-/* Leaves run-time addresses in `frames`, and mixes them into `hash`. */
-static inline size_t walk(struct seat *seat, const struct caller *caller, __u64 *frames, uint64_t *hash)
+/* Turns `regs` into the caller's, and notes in `level` what that depended on. */
+static inline enum unwind_outcome step(struct seat *seat, struct unwind_regs *regs, struct unwind_memory *memory,
+				       struct heap_level *level, bool *plain)
+{
+	const uint64_t epoch = code_epoch, address = unwind_lookup_address(regs);
+	const volatile struct kept_rule *kept = &kept_rules[address % RULES_KEPT];
+	uint64_t distances = kept->distances, key = kept->check ^ disguise(distances, epoch);
+	struct unwind_rule rule = rule_of(distances, RULE_REGISTER, UNWIND_SP);
+	*level = (struct heap_level){ regs->r[UNWIND_SP], regs->pc, regs->r[UNWIND_BP], .address = address,
+				      .bp_at = rule.bp_at };
+	/* With its kind and base known here, the commonest step takes a few instructions. */
+	if (LIKELY(key == key_of(address, RULE_REGISTER, UNWIND_SP) && rule.bp_at <= 0))
+		return unwind_step(regs, rule, memory);
+
+	rule = key % (1ULL << ADDRESS_BITS) == address ? rule_of(distances, key >> 56, key >> ADDRESS_BITS)
+						       : learn_rule(seat, address, epoch);
+	bool chained = rule.kind == RULE_FRAME_POINTER;
+	level->address = rule.kind == NOT_CODE ? 0 : unwind_frame_address(regs, rule);
+	level->needs_bp = chained || (rule.kind == RULE_REGISTER && rule.base == UNWIND_BP);
+	level->bp_at = chained ? -2 * (int)sizeof address : rule.bp_at;
+	enum unwind_outcome outcome = unwind_step(regs, rule, memory);
+	*plain &= outcome == UNWIND_WHOLE ||
+		  (level->bp_at <= 0 && (level->needs_bp || (rule.kind == RULE_REGISTER && rule.base == UNWIND_SP)));
+	return outcome;
+}
+
+/* How many of the outermost `count` levels would be found again by a walk from the next one. */
+static inline size_t still_true(const struct heap_level *levels, size_t count)
+{
+	for (size_t i = 0; i < count; i++)
+		if (((const uintptr_t *)levels[i].sp)[-1] != levels[i].pc ||
+		    (levels[i].bp_slot && *(const uintptr_t *)levels[i].bp_slot != levels[i].bp))
+			return i;
+	return count;
+}
+
+/* Whether the walk has come to the innermost of `*known` levels. Lowers that count past those that it
+ * will not come to. */
+static inline bool rejoins(const struct heap_level *levels, size_t *known, const struct unwind_regs *regs,
+			   const struct unwind_memory *memory)
+{
+	while (*known && levels[*known - 1].sp < regs->r[UNWIND_SP])
+		--*known;
+	if (!*known)
+		return false;
+	const struct heap_level *level = &levels[*known - 1];
+	if (level->sp != regs->r[UNWIND_SP] || level->pc != regs->pc || regs->interrupted ||
+	    (level->needs_bp && level->bp != regs->r[UNWIND_BP]) || !holds(memory, level->sp - sizeof level->pc) ||
+	    !holds(memory, levels->sp - sizeof level->pc))
+		return false;
+	size_t same = still_true(levels, *known - 1);
+	if (same == *known - 1)
+		return true;
+	*known = same + 1;
+	return false;
+}
+
+static inline void push_level(struct heap_path *path, struct heap_level level, uint64_t seed)
+{
+	if (path->count) {
+		struct heap_level *caller = &path->levels[path->count - 1];
+		caller->bp_slot = caller->needs_bp && level.bp_at ? caller->sp + level.bp_at : 0;
+		level.needs_bp |= caller->needs_bp && !level.bp_at;
+		seed = caller->hash;
+	}
+	level.hash = ((seed << 29 | seed >> 35) ^ level.address) * SCATTER;
+	path->levels[path->count++] = level;
+}
+
+/* Makes the path that of the caller. False if it is cut. */
+static inline bool walk(struct seat *seat, const struct caller *caller, struct heap_path *path, uint64_t seed)
 {
 	struct unwind_memory memory = readable_range();
 	struct unwind_regs regs;
-	regs.pc = caller->return_address;
 	regs.r[UNWIND_SP] = (uintptr_t)(caller + 1);
 	regs.r[UNWIND_BP] = caller->frame_pointer;
 	regs.r[UNWIND_BX] = UNWIND_LOST;
 	regs.interrupted = regs.chained = 0;
-	const uint64_t epoch = code_epoch;
-	enum unwind_outcome outcome = UNWIND_MORE;
-	size_t count = 0;
-	while (outcome == UNWIND_MORE && count < UNWIND_FRAMES_MAX) {
-		uintptr_t address = unwind_lookup_address(&regs);
-		const volatile struct kept_rule *kept = &kept_rules[address % RULES_KEPT];
-		uint64_t distances = kept->distances, key = kept->check ^ disguise(distances, epoch);
-		/* With its kind and base known here, the commonest step takes a few instructions. */
-		if (LIKELY(key == key_of(address, RULE_REGISTER, UNWIND_SP))) {
-			outcome = unwind_step(&regs, rule_of(distances, RULE_REGISTER, UNWIND_SP), &memory);
-		} else {
-			struct unwind_rule rule = key % (1ULL << ADDRESS_BITS) == address
-							  ? rule_of(distances, key >> 56, key >> ADDRESS_BITS)
-							  : learn_rule(seat, address, epoch);
-			if (rule.kind == NOT_CODE)
-				break;
-			address = unwind_frame_address(&regs, rule);
-			outcome = unwind_step(&regs, rule, &memory);
-		}
-		frames[count++] = address;
-		*hash = ((*hash << 29 | *hash >> 35) ^ address) * SCATTER;
-	}
-	if (outcome != UNWIND_WHOLE) {
-		frames[count++] = HEAP_CUT;
-		*hash = ~*hash;
-	}
-	return count;
+	enum unwind_outcome outcome =
+		unwind_read(&memory, (uintptr_t)&caller->return_address, &regs.pc) ? UNWIND_MORE : UNWIND_CUT;
+	size_t known = path->seed == seed ? path->count : 0, fresh = 0;
+	bool plain = true;
+	path->seed = 0;
+	while (outcome == UNWIND_MORE && fresh < UNWIND_FRAMES_MAX &&
+	       !(rejoins(path->levels, &known, &regs, &memory) && known + fresh <= UNWIND_FRAMES_MAX))
+		outcome = step(seat, &regs, &memory, &path->fresh[fresh++], &plain);
+
+	bool rejoined = outcome == UNWIND_MORE && fresh < UNWIND_FRAMES_MAX, whole = rejoined || outcome == UNWIND_WHOLE;
+	path->count = rejoined ? known : 0;
+	while (fresh)
+		push_level(path, path->fresh[--fresh], whole ? seed : ~seed);
+	path->seed = whole && plain ? seed : 0;
+	return whole;
 }
 
 /* Turns addresses into offsets in files, while those are still mapped. */
-static __attribute__((noinline)) size_t place_frames(struct seat *seat, __u64 *frames, size_t count)
+static __attribute__((noinline)) size_t place_frames(struct seat *seat, const struct heap_path *path, bool whole,
+						     __u64 *frames)
 {
 	const struct heap_region *region = NULL;
-	size_t placed = 0;
-	for (size_t i = 0; i < count; i++) {
-		if (is_own(frames[i]))
+	size_t count = 0;
+	for (size_t i = path->count; i--;) {
+		uintptr_t address = path->levels[i].address;
+		if (!address || is_own(address))
 			continue;
-		if (!region || frames[i] < region->start || frames[i] >= region->end)
-			region = frames[i] == HEAP_CUT ? NULL : region_of(seat, frames[i]);
-		frames[placed++] = region ? region->first_frame + frames[i] - region->start : HEAP_CUT;
+		if (!region || address < region->start || address >= region->end)
+			region = region_of(seat, address);
+		frames[count++] = region ? region->first_frame + address - region->start : HEAP_CUT;
 	}
-	return placed;
+	if (!whole)
+		frames[count++] = HEAP_CUT;
+	return count;
 }
 
 size_t stack_take(struct seat *seat, const struct caller *caller, struct heap_record *record)
 {
+	struct heap_path *path = seat->own;
 	/* A child of fork tells its stacks anew, and so does a process whose code has changed. */
-	uint64_t hash = (code_epoch << 32 | seat->image) * SCATTER;
-	size_t count = walk(seat, caller, record->frames, &hash);
-	record->stack = hash;
+	bool whole = walk(seat, caller, path, (code_epoch << 32 | seat->image) * SCATTER);
+	uint64_t hash = record->stack = path->count ? path->levels[path->count - 1].hash : 0;
 	if (LIKELY(__atomic_load_n(&told[hash >> (64 - TOLD_BITS)], __ATOMIC_ACQUIRE) == hash))
 		return 0;
-	return place_frames(seat, record->frames, count);
+	return place_frames(seat, path, whole, record->frames);
 }
 
 void stack_told(uint64_t stack)

@@ -3,7 +3,7 @@
 #include "base/alloc.h"
 
 enum {
-	FIRST_CAPACITY = 256
+	FIRST_CAPACITY = 2048
 };
 
 /* Neighbours in the heap are often made and freed together, so they stay close here. */
@@ -12,7 +12,7 @@ static size_t home_of(const struct blocks *blocks, uint64_t address)
 	return (((address >> 8) * 0x9e3779b97f4a7c15U >> 32) + (address >> 4 & 15)) & (blocks->capacity - 1);
 }
 
-static struct block *slot_for(const struct blocks *blocks, uint64_t address)
+static inline struct block *slot_for(const struct blocks *blocks, uint64_t address)
 {
 	size_t at = home_of(blocks, address);
 	while (blocks->slots[at].address && blocks->slots[at].address != address)

@@ -26,7 +26,7 @@ static double weight_of(const struct pool *pool, uint64_t size)
 }
 
 /* An account notes its share of the peak when it first changes after it, so a new peak costs nothing. */
-static void change_holding(struct pool *pool, struct account *account, double blocks, double bytes)
+static inline void change_holding(struct pool *pool, struct account *account, double blocks, double bytes)
 {
 	if (account->peaks != pool->peaks) {
 		account->peaks = pool->peaks;
@@ -41,7 +41,7 @@ static void change_holding(struct pool *pool, struct account *account, double bl
 	}
 }
 
-static void charge(struct pool *pool, uint32_t number, uint64_t size)
+static inline void charge(struct pool *pool, uint32_t number, uint64_t size)
 {
 	struct account *account = &pool->accounts.items[number];
 	double weight = weight_of(pool, size), bytes = weight * (double)size;
@@ -53,7 +53,7 @@ static void charge(struct pool *pool, uint32_t number, uint64_t size)
 }
 
 /* `sign` is 1 to hold the block, and -1 to let go of it. */
-static void hold_block(struct pool *pool, struct block block, double sign, bool short_lived)
+static inline void hold_block(struct pool *pool, struct block block, double sign, bool short_lived)
 {
 	if (!block.address)
 		return;

@@ -49,7 +49,7 @@ static struct error *began(struct agent_listener *listener, const struct lane *l
 	return NULL;
 }
 
-static uint32_t account_for(struct inside *inside, struct pool *pool, const struct heap_record *record)
+static inline uint32_t account_for(struct inside *inside, struct pool *pool, const struct heap_record *record)
 {
 	if (inside->pool == pool && inside->stack == record->stack)
 		return inside->account;
@@ -174,6 +174,7 @@ struct error *heap_agent_open(uint64_t interval, const char *user, struct heap_e
 		.image = heap_agent,
 		.settings_bytes = sizeof(struct heap_settings) + room,
 		.ring_bytes = RING_BYTES,
+		.own_bytes = sizeof(struct heap_path),
 		.follow = true,
 		.user = user,
 		.instead = "start it yourself, and watch it from outside as root: sonde heap -p PID",
