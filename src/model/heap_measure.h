@@ -1,6 +1,8 @@
 /* What a heap recording measures. Each measure of each pool is a counter of its own. */
 #pragma once
 
+#include "rec/event.h"
+
 enum heap_pool {
 	POOL_BLOCKS,   /* From malloc, new and their kin. */
 	POOL_MAPPINGS, /* From mmap. */
@@ -18,13 +20,12 @@ enum heap_measure {
 };
 
 /* The names are stored in recordings. Views show a counter whose name ends in "bytes" as a size. */
-static inline const char *heap_counter(enum heap_pool pool, enum heap_measure measure)
+const char *heap_counter(enum heap_pool pool, enum heap_measure measure);
+/* Without the frames on top that only pass a request on, such as operator new. Accepts NULL. */
+const struct stack *stack_past_allocator(const struct stack *stack);
+
+/* Such a sample only says that its counter was measured, so that none of it is an answer too. */
+static inline bool sample_is_heading(const struct event *sample)
 {
-	static const char *const names[HEAP_POOLS][HEAP_MEASURES] = {
-		{ "heap-bytes", "heap-calls", "short-lived", "peak-bytes", "unfreed-bytes",
-		  "unfreed-blocks" },
-		{ "mmap-bytes", "mmap-calls", "mmap-short-lived", "mmap-peak-bytes", "mmap-unfreed-bytes",
-		  "mmap-unfreed-blocks" },
-	};
-	return names[pool][measure];
+	return !sample->sample.period && !sample->pid && !sample->stack;
 }

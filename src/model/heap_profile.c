@@ -33,10 +33,11 @@ static struct error *observe(struct event_sink *sink, const struct event *event)
 		profile->exited = event->end.reason == END_EXITED;
 		profile->wait_status = event->end.wait_status;
 	}
-	if (event->kind != EVENT_SAMPLE || !find_counter(event->sample.counter, &pool, &measure))
+	if (event->kind != EVENT_SAMPLE || sample_is_heading(event) || !find_counter(event->sample.counter, &pool, &measure))
 		return NULL;
 	uint64_t amount = event->sample.period;
-	struct heap_figures *figures = map_put(&profile->stacks[pool], &event->stack, NULL);
+	const struct stack *stack = stack_past_allocator(event->stack);
+	struct heap_figures *figures = map_put(&profile->stacks[pool], &stack, NULL);
 	figures->of[measure] += amount;
 	profile->totals[pool].of[measure] += amount;
 	process_of(profile, event)->pools[pool].of[measure] += amount;

@@ -7,6 +7,7 @@ sources += files(
   'annotation_source.c',
   'follow.c',
   'gil.c',
+  'heap_measure.c',
   'heap_profile.c',
   'latency.c',
   'latency_hits.c',

@@ -1,6 +1,7 @@
 #include "model/profile.h"
 
 #include "base/clock.h"
+#include "model/heap_measure.h"
 #include "out/text.h"
 #include "rec/fold.h"
 
@@ -49,9 +50,11 @@ static void add_sample(struct profile *profile, const struct event *event)
 {
 	profile->only_hits = event_is_hit(event) && (profile->only_hits || !profile->counters.count);
 	note_counter(profile, event->sample.counter);
-	if (!filter_takes_time(profile->filter, event->time))
+	if (sample_is_heading(event) || !filter_takes_time(profile->filter, event->time))
 		return;
 	struct profile_key key = key_of(profile, event);
+	if (recording_run(profile->rec)->flags & RUN_HEAP)
+		key.stack = stack_past_allocator(key.stack);
 	key.counter = event->sample.counter;
 	key.fields = event_is_hit(event) ? fields_of(profile, event) : NULL;
 	add_cost(profile, &key, event, (struct time_range){ event->time, event->time },

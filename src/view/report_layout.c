@@ -100,7 +100,8 @@ struct report_layout layout_of(const struct report_table *table, size_t count, s
 	SCOPED(buffer_free) struct buffer cell = { 0 };
 	struct report_layout layout = {
 		.table = table,
-		.amount_width = MAX(strlen(figure_weight(table->tree.section, table->whole).text), 7),
+		.amount_width = MAX(strlen(figure_weight(table->tree.section, table->whole).text),
+ section_is_bytes(table->tree.section) ? strlen(" 1000 bytes") : 7),
 		.cuts = columns > 0,
 	};
 	for (size_t i = 0; report->keys[i]; i++) {

@@ -94,7 +94,7 @@ static void word_emptiness(struct buffer *into, const struct profile *profile, s
 	else if (narrowed && (section.counter || !samples))
 		buffer_printf(into, "Nothing in these %s matches the filters.", length.text);
 	else if (recording_run(profile->rec)->flags & RUN_HEAP)
-		buffer_printf(into, "No allocation was seen in these %s.", length.text);
+		buffer_printf(into, "No %s were seen in these %s.", section.counter, length.text);
 	else if (!samples)
 		buffer_printf(into, "No thread was seen to leave its CPU in these %s.", length.text);
 	else if (profile->live)

@@ -30,7 +30,7 @@ static bool allocator_is_libc;
 
 static const struct link_map *find_next(const char *name, void *into)
 {
-	const struct link_map *map = _r_debug.r_map;
+	const struct link_map *map = (agent.loader ?: &_r_debug)->r_map;
 	while (map && map->l_ld != _DYNAMIC)
 		map = map->l_next;
 	while (map && (map = map->l_next)) {

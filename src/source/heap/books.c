@@ -17,6 +17,17 @@ void books_free(struct books *books)
 	trails_free(&books->trails);
 }
 
+struct error *books_begin(struct books *books, struct writer *writer)
+{
+	struct event heading = { .kind = EVENT_SAMPLE, .time = clock_now(), .call = NO_CALL };
+	books->writer = writer;
+	for (enum heap_measure measure = 0; measure < HEAP_MEASURES; measure++) {
+		heading.sample.counter = heap_counter(POOL_BLOCKS, measure);
+		TRY(writer_add(writer, &heading, NULL));
+	}
+	return NULL;
+}
+
 struct heap *books_heap(struct books *books, uint32_t number, uint32_t pid, const char *comm)
 {
 	struct heap **known = map_put(&books->heaps, &number, NULL);

@@ -70,6 +70,8 @@ void heap_drop(struct heap **owner);
 
 void books_init(struct books *books, uint64_t interval);
 void books_free(struct books *books);
+/* Names the counters of blocks, in the order in which views should offer them. */
+struct error *books_begin(struct books *books, struct writer *writer);
 /* Made if it is new. */
 struct heap *books_heap(struct books *books, uint32_t number, uint32_t pid, const char *comm);
 /* Writes what was allocated since the last time. */

@@ -24,7 +24,7 @@ static struct error *begin(struct heap_session *session, const char *path)
 	TRY(recording_file_create(&session->file, path));
 	TRY(writer_open(session->file.fd, session->file.name, &session->run,
 			symbolizer_namer(session->symbolizer), &session->writer));
-	engine->books.writer = session->writer;
+	TRY(books_begin(&engine->books, session->writer));
 	SCOPED(memory_drop)
 	char *caveat = xasprintf("the heap's figures are estimates, from one sample in about %s allocated",
 				 figure_bytes(interval).text);
