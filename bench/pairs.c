@@ -20,7 +20,7 @@ static __attribute__((noinline)) void make_pairs(long count, long live, long dep
 
 int main(int argc, char **argv)
 {
-	if (argc != 4 || atol(argv[2]) > LIVE_MAX)
+	if (argc != 4 || strtol(argv[2], NULL, 10) > LIVE_MAX)
 		return 2;
-	make_pairs(atol(argv[1]), atol(argv[2]), atol(argv[3]));
+	make_pairs(strtol(argv[1], NULL, 10), strtol(argv[2], NULL, 10), strtol(argv[3], NULL, 10));
 }

@@ -55,10 +55,10 @@ struct heap_region {
 /* A frame as a walk found it. */
 struct heap_level {
 	__u64 sp, pc, bp;
-	__u64 bp_slot; /* From where `bp` was restored, if it is needed; or 0. */
-	__u64 address; /* What the stack records; 0 if it is in no code. */
-	__u64 hash;    /* Of this frame and its callers. */
-	__s32 bp_at;   /* As in its rule. */
+	__u64 bp_slot;  /* From where `bp` was restored, if it is needed; or 0. */
+	__u64 address;  /* What the stack records; 0 if it is in no code. */
+	__u64 hash;     /* Of this frame and its callers. */
+	__s32 bp_at;    /* As in its rule. */
 	__u32 needs_bp; /* To find some caller. */
 };
 

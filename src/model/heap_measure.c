@@ -16,8 +16,9 @@ const char *heap_counter(enum heap_pool pool, enum heap_measure measure)
 static bool is_allocator(const struct function *function)
 {
 	static const char *const prefixes[] = {
-		"operator new", "std::__new_allocator<", "__gnu_cxx::new_allocator<", "std::allocator<",
-		"std::allocator_traits<", "__rdl_", "__rust_alloc", "__rust_realloc", "alloc::alloc::",
+		"operator new",    "std::__new_allocator<",  "__gnu_cxx::new_allocator<",
+		"std::allocator<", "std::allocator_traits<", "__rdl_",
+		"__rust_alloc",    "__rust_realloc",         "alloc::alloc::",
 	};
 	for (size_t i = 0; i < COUNT_OF(prefixes); i++)
 		if (text_starts(function->name, prefixes[i]))

@@ -33,7 +33,8 @@ static struct error *observe(struct event_sink *sink, const struct event *event)
 		profile->exited = event->end.reason == END_EXITED;
 		profile->wait_status = event->end.wait_status;
 	}
-	if (event->kind != EVENT_SAMPLE || sample_is_heading(event) || !find_counter(event->sample.counter, &pool, &measure))
+	if (event->kind != EVENT_SAMPLE || sample_is_heading(event) ||
+	    !find_counter(event->sample.counter, &pool, &measure))
 		return NULL;
 	uint64_t amount = event->sample.period;
 	const struct stack *stack = stack_past_allocator(event->stack);
@@ -90,23 +91,19 @@ static uint64_t hash_of_top(const struct stack *stack, size_t depth)
 heap_group_list heap_profile_groups(const struct heap_profile *profile, enum heap_pool pool, size_t depth)
 {
 	heap_group_list groups = { 0 };
-	SCOPED(map_free) struct map numbers = MAP_OF(uint64_t, size_t);
+	SCOPED(map_free) struct map by_top = MAP_OF(uint64_t, struct heap_group);
 	MAP_EACH(struct heap_figures, figures, &profile->stacks[pool]) {
 		const struct stack *stack =
 			*(const struct stack *const *)map_key_of(&profile->stacks[pool], figures);
-		bool fresh;
-		size_t *number =
-			map_put(&numbers, &(uint64_t){ depth ? hash_of_top(stack, depth) : (uintptr_t)stack },
-				&fresh);
-		if (fresh) {
-			*number = groups.count;
-			VEC_PUSH(&groups, { .stack = stack });
-		}
-		struct heap_group *group = &groups.items[*number];
-		group->stacks++;
+		uint64_t key = depth ? hash_of_top(stack, depth) : (uintptr_t)stack;
+		struct heap_group *group = map_put(&by_top, &key, NULL);
+		if (!group->stacks++)
+			group->stack = stack;
 		for (size_t measure = 0; measure < HEAP_MEASURES; measure++)
 			group->figures.of[measure] += figures->of[measure];
 	}
+	MAP_EACH(struct heap_group, group, &by_top)
+		VEC_PUSH(&groups, *group);
 	return groups;
 }
 

@@ -50,7 +50,7 @@ static void add_sample(struct profile *profile, const struct event *event)
 {
 	profile->only_hits = event_is_hit(event) && (profile->only_hits || !profile->counters.count);
 	note_counter(profile, event->sample.counter);
-	if (sample_is_heading(event) || !filter_takes_time(profile->filter, event->time))
+	if (!filter_takes_time(profile->filter, event->time))
 		return;
 	struct profile_key key = key_of(profile, event);
 	if (recording_run(profile->rec)->flags & RUN_HEAP)
@@ -96,6 +96,10 @@ static struct error *accept_event(struct event_sink *sink, const struct event *e
 	struct profile *profile = CONTAINER_OF(sink, struct profile, sink);
 	switch (event->kind) {
 	case EVENT_SAMPLE:
+		if (sample_is_heading(event)) {
+			note_counter(profile, event->sample.counter);
+			return NULL;
+		}
 		add_sample(profile, event);
 		/* The thread runs, even if its ENTER was lost. */
 		end_wait(profile, map_find(&profile->threads, &event->tid), event->time);

@@ -274,7 +274,9 @@ enum run_flag {
 	RUN_LIBRARY = 256, /* A trace of library calls; RUN_TRACE is set too. */
 	RUN_EXACT = 512,   /* Each sample is an exact count, and no estimate. */
 	RUN_HEAP = 4096,   /* The counters are those of model/heap_measure.h, summed for each process. */
-	RUN_NO_CALL_SITES = 1 << 16, /* A caller's frame is its function's entry, wherever it made the call. */
+	RUN_NO_CALL_SITES =
+		1 << 16, /* A caller's frame is its function's entry, wherever it made the call. */
+	RUN_TALLIED = RUN_EXACT | RUN_HEAP, /* With either, the number of samples tells a user nothing. */
 
 	/* These describe other tools' files, and are not stored. */
 	RUN_IMPORTED = 1 << 24,

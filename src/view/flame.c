@@ -115,7 +115,7 @@ static void put_tooltip(const struct picture *p, const struct branch *frame, str
 		figure_weight(section, frame->cost.weight).text);
 	if (section.measure == MEASURE_WALL)
 		fprintf(p->out, ", %s off the CPU", figure_weight(section, frame->cost.off_cpu).text);
-	else
+	else if (!(recording_run(p->profile->rec)->flags & RUN_TALLIED))
 		fprintf(p->out, ", %s %s%s", figure_count(frame->cost.count).text,
 			section.measure == MEASURE_CPU ? "sample" : "wait", plural(frame->cost.count));
 	if (frame->kind < NODE_CUT) {

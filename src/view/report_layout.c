@@ -101,7 +101,7 @@ struct report_layout layout_of(const struct report_table *table, size_t count, s
 	struct report_layout layout = {
 		.table = table,
 		.amount_width = MAX(strlen(figure_weight(table->tree.section, table->whole).text),
- section_is_bytes(table->tree.section) ? strlen(" 1000 bytes") : 7),
+				    section_is_bytes(table->tree.section) ? strlen(" 1000 bytes") : 7),
 		.cuts = columns > 0,
 	};
 	for (size_t i = 0; report->keys[i]; i++) {

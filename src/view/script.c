@@ -5,6 +5,7 @@
 
 #include "base/arena.h"
 #include "base/clock.h"
+#include "model/heap_measure.h"
 #include "out/text.h"
 
 static const char *const script_field_names[] = { "comm",   "pid",     "tid",  "cpu", "time",
@@ -227,7 +228,8 @@ static bool is_wanted(const struct printer *p, const struct event *event)
 		return p->script->switches && filter_takes_thread(filter, event);
 	if (event->kind != EVENT_SAMPLE)
 		return event->kind == EVENT_LOSS;
-	return (!p->script->event || counter_is(event->sample.counter, p->script->event)) &&
+	return !sample_is_heading(event) &&
+	       (!p->script->event || counter_is(event->sample.counter, p->script->event)) &&
 	       filter_takes_thread(filter, event) && runs_wanted_code(filter, event->stack);
 }
 

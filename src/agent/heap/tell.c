@@ -14,8 +14,7 @@ static uint64_t next_time(const struct seat *seat)
 	return heap_thread.time = agent_now();
 }
 
-static void tell(uint32_t step, const void *address, size_t size,
-						       const struct caller *caller)
+static void tell(uint32_t step, const void *address, size_t size, const struct caller *caller)
 {
 	struct seat *seat = seat_take();
 	if (!seat)
@@ -37,7 +36,8 @@ static void tell(uint32_t step, const void *address, size_t size,
 	seat_leave(seat);
 }
 
-__attribute__((flatten)) void *tell_block(void *block, size_t size, uint64_t blocks, const struct caller *caller)
+__attribute__((flatten)) void *tell_block(void *block, size_t size, uint64_t blocks,
+					  const struct caller *caller)
 {
 	/* Some allocators build one of their functions on another, which has then told of the block. */
 	if (!block || (heap_thread.blocks != blocks && heap_thread.last == block))

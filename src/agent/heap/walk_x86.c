@@ -91,8 +91,8 @@ static __attribute__((noinline)) struct unwind_rule learn_rule(struct seat *seat
 }
 
 /* Turns `regs` into the caller's, and notes in `level` what that depended on. */
-static inline enum unwind_outcome step(struct seat *seat, struct unwind_regs *regs, struct unwind_memory *memory,
-				       struct heap_level *level, bool *plain)
+static inline enum unwind_outcome step(struct seat *seat, struct unwind_regs *regs,
+				       struct unwind_memory *memory, struct heap_level *level, bool *plain)
 {
 	const uint64_t epoch = code_epoch, address = unwind_lookup_address(regs);
 	const volatile struct kept_rule *kept = &kept_rules[address % RULES_KEPT];
@@ -112,7 +112,8 @@ static inline enum unwind_outcome step(struct seat *seat, struct unwind_regs *re
 	level->bp_at = chained ? -2 * (int)sizeof address : rule.bp_at;
 	enum unwind_outcome outcome = unwind_step(regs, rule, memory);
 	*plain &= outcome == UNWIND_WHOLE ||
-		  (level->bp_at <= 0 && (level->needs_bp || (rule.kind == RULE_REGISTER && rule.base == UNWIND_SP)));
+		  (level->bp_at <= 0 &&
+		   (level->needs_bp || (rule.kind == RULE_REGISTER && rule.base == UNWIND_SP)));
 	return outcome;
 }
 
@@ -137,8 +138,8 @@ static inline bool rejoins(const struct heap_level *levels, size_t *known, const
 		return false;
 	const struct heap_level *level = &levels[*known - 1];
 	if (level->sp != regs->r[UNWIND_SP] || level->pc != regs->pc || regs->interrupted ||
-	    (level->needs_bp && level->bp != regs->r[UNWIND_BP]) || !holds(memory, level->sp - sizeof level->pc) ||
-	    !holds(memory, levels->sp - sizeof level->pc))
+	    (level->needs_bp && level->bp != regs->r[UNWIND_BP]) ||
+	    !holds(memory, level->sp - sizeof level->pc) || !holds(memory, levels->sp - sizeof level->pc))
 		return false;
 	size_t same = still_true(levels, *known - 1);
 	if (same == *known - 1)
@@ -177,7 +178,8 @@ static inline bool walk(struct seat *seat, const struct caller *caller, struct h
 	       !(rejoins(path->levels, &known, &regs, &memory) && known + fresh <= UNWIND_FRAMES_MAX))
 		outcome = step(seat, &regs, &memory, &path->fresh[fresh++], &plain);
 
-	bool rejoined = outcome == UNWIND_MORE && fresh < UNWIND_FRAMES_MAX, whole = rejoined || outcome == UNWIND_WHOLE;
+	bool rejoined = outcome == UNWIND_MORE && fresh < UNWIND_FRAMES_MAX,
+	     whole = rejoined || outcome == UNWIND_WHOLE;
 	path->count = rejoined ? known : 0;
 	while (fresh)
 		push_level(path, path->fresh[--fresh], whole ? seed : ~seed);
@@ -186,8 +188,8 @@ static inline bool walk(struct seat *seat, const struct caller *caller, struct h
 }
 
 /* Turns addresses into offsets in files, while those are still mapped. */
-static __attribute__((noinline)) size_t place_frames(struct seat *seat, const struct heap_path *path, bool whole,
-						     __u64 *frames)
+static __attribute__((noinline)) size_t place_frames(struct seat *seat, const struct heap_path *path,
+						     bool whole, __u64 *frames)
 {
 	const struct heap_region *region = NULL;
 	size_t count = 0;

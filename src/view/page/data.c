@@ -47,6 +47,7 @@ static void put_run(struct writing *w)
 	json_uint(&w->json, "grain", w->chronicle.grain);
 	json_uint(&w->json, "slots", w->chronicle.slots);
 	json_bool(&w->json, "switches", run->flags & RUN_SWITCHES);
+	json_bool(&w->json, "tallied", run->flags & RUN_TALLIED);
 	json_bool(&w->json, "hasCalls", run->flags & RUN_CALLS);
 	json_string(&w->json, "measure", measure_name(w->page->measure));
 	json_string(&w->json, "counter", w->page->counter);

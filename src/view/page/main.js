@@ -76,7 +76,8 @@ class Report {
 		byId('thread').value = lane;
 		byId('everything').disabled = from === 0 && to === rec.slots && lane < 0;
 		byId('amount').textContent = costs.whole
-			? [wordAmount(costs.whole, measure.unit), counted(costs.samples, 'sample'), counted(costs.waits, 'wait')].filter(Boolean).join(', ')
+			? [wordAmount(costs.whole, measure.unit), !rec.tallied && counted(costs.samples, 'sample'),
+				counted(costs.waits, 'wait')].filter(Boolean).join(', ')
 			: 'Nothing in this selection';
 	}
 
