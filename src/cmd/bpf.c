@@ -160,6 +160,7 @@ static struct error *trace(struct bpf_run *run, const struct bpf_args *args, str
 	struct script_view view = { .quiet = args->quiet, .buffered = args->buffering == BUFFERING_FULL };
 	(args->json || args->format == FORMAT_JSON ? script_view_json : script_view_text)(&view, out);
 	TRY(script_run(run->script, run->watching.target, args->watching.duration, &view.presenter));
+	errno = view.failure;
 	return output_close(out);
 }
 

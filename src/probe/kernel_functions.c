@@ -42,7 +42,8 @@ static void add_function(const char *line, struct arena *arena, text_list *into)
 	const char *bracket = strchr(line, '['), *module = bracket ? bracket + 1 : "vmlinux";
 	if (!*line || text_starts(line, "__pfx_") || text_starts(line, "__ftrace_invalid_address__"))
 		return;
-	char *both = arena_printf(arena, "%.*s %.*s", (int)name_size(line), line, (int)strcspn(module, "]"), module);
+	char *both = arena_printf(arena, "%.*s %.*s", (int)name_size(line), line, (int)strcspn(module, "]"),
+				  module);
 	both[name_size(line)] = 0;
 	VEC_PUSH(into, both);
 }

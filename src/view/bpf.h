@@ -11,6 +11,7 @@ struct script_view {
 	bool quiet;    /* The number of probes is not told. */
 	bool buffered; /* The output is not flushed as it comes. */
 	bool to_file;
+	int failure; /* The errno of a write, or 0. */
 	struct buffer text;
 };
 

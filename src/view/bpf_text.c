@@ -1,4 +1,6 @@
+#include <errno.h>
 #include <inttypes.h>
+#include <stdio_ext.h>
 
 #include "out/text.h"
 #include "view/bpf.h"
@@ -132,10 +134,21 @@ static void show_lost(struct presenter *presenter, uint64_t events)
 	fprintf(view_of(presenter)->out, "Lost %" PRIu64 " events\n", events);
 }
 
+/* A stream forgets why a write failed, so one more is tried at once. A reader that left is no error. */
 static bool flush(struct presenter *presenter)
 {
 	struct script_view *view = view_of(presenter);
-	return (view->buffered || fflush(view->out) == 0) && !ferror(view->out);
+	if (!view->buffered)
+		fflush(view->out);
+	if (ferror(view->out) && !view->failure) {
+		fputc('\n', view->out);
+		view->failure = fflush(view->out) != 0 ? errno : EIO;
+	}
+	if (view->failure == EPIPE) {
+		__fpurge(view->out);
+		clearerr(view->out);
+	}
+	return !view->failure;
 }
 
 void script_view_text(struct script_view *view, const struct output *out)

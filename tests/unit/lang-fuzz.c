@@ -12,16 +12,17 @@ enum {
  * `leaves`, lead to no deeper ones. */
 struct rule {
 	char letter;
-	size_t leaves;
+	size_t leaves, count;
 	const char *const *productions;
 };
 
-#define RULE(letter, leaves, ...)                     \
-	{                                             \
-		letter, leaves, (const char *const[]) \
-		{                                     \
-			__VA_ARGS__, NULL             \
-		}                                     \
+#define RULE(letter, leaves, ...)                                                         \
+	{                                                                                 \
+		letter, leaves, sizeof((const char *[]){ __VA_ARGS__ }) / sizeof(char *), \
+			(const char *const[])                                             \
+		{                                                                         \
+			__VA_ARGS__                                                       \
+		}                                                                         \
 	}
 
 // clang-format off
@@ -64,13 +65,10 @@ static const struct rule rules[] = {
 static void generate(struct buffer *into, char letter, int depth)
 {
 	const struct rule *rule = rules;
-	size_t count = 0;
 	while (rule->letter != letter)
 		rule++;
-	while (rule->productions[count])
-		count++;
 	for (const char *at =
-		     rule->productions[random_below(MAX(depth >= DEPTH_MAX ? rule->leaves : count, 1))];
+		     rule->productions[random_below(depth >= DEPTH_MAX ? rule->leaves : rule->count)];
 	     *at; at++) {
 		if (*at == '`')
 			generate(into, *++at, depth + 1);
@@ -83,6 +81,8 @@ static void generate(struct buffer *into, char letter, int depth)
 static void damage(struct buffer *text)
 {
 	static const char bytes[] = "(){}[]*/\"\\#$@:;,.-9e \n\xff";
+	if (!text->size)
+		return;
 	size_t at = random_below(text->size), from = random_below(text->size), size = 1 + random_below(12);
 	size = MIN(size, text->size - MAX(at, from));
 	switch (random_below(10)) {

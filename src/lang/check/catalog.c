@@ -149,8 +149,8 @@ bool catalog_complete(struct catalog *catalog, const struct type *type)
 		return true;
 	struct type *record = (struct type *)type;
 	uint32_t kind = text_starts(type->name, "union") ? BTF_KIND_UNION : BTF_KIND_STRUCT;
-	if (!type->btf &&
-	    !catalog_search(catalog, kernel_name(strchr(type->name, ' ') + 1), kind, &record->btf, &record->btf_id))
+	if (!type->btf && !catalog_search(catalog, kernel_name(strchr(type->name, ' ') + 1), kind,
+					  &record->btf, &record->btf_id))
 		return false;
 	catalog_convert_fields(catalog, record);
 	return true;
@@ -164,7 +164,8 @@ static const struct type *plain_type(const char *name)
 	} synonyms[] = { { "bool", "u8" },     { "_Bool", "u8" },      { "pid_t", "s32" },
 			 { "uid_t", "u32" },   { "gid_t", "u32" },     { "size_t", "u64" },
 			 { "ssize_t", "s64" }, { "loff_t", "s64" },    { "umode_t", "u16" },
-			 { "dev_t", "u32" },   { "uintptr_t", "u64" }, { "intptr_t", "s64" }, { "time_t", "s64" }, { "socklen_t", "u32" } };
+			 { "dev_t", "u32" },   { "uintptr_t", "u64" }, { "intptr_t", "s64" },
+			 { "time_t", "s64" },  { "socklen_t", "u32" } };
 	static const char *const prefixes[] = { "uint", "u", "__u", "int", "s", "__s" };
 	if (strcmp(name, "void") == 0 || strcmp(name, "char") == 0)
 		return *name == 'v' ? &type_void : &type_char;

@@ -141,11 +141,10 @@ struct error *hooks_find(struct hook_search *search, const struct node *pattern)
 static struct error *list_type(struct hook_search *search, const char *pattern)
 {
 	SCOPED(vec_drop) text_list parts = { 0 };
-	char *name = arena_printf(&search->unit->arena, "%s", pattern);
-	for (char *rest = name; rest;)
+	for (char *rest = arena_printf(&search->unit->arena, "%s", pattern); rest;)
 		VEC_PUSH(&parts, strsep(&rest, ":"));
 	const struct probe_type *type;
-	TRY(find_type(name, &type));
+	TRY(find_type(arena_strndup(&search->unit->arena, pattern, strcspn(pattern, ":")), &type));
 	while (parts.count <= type->least)
 		VEC_PUSH(&parts, "*");
 	return find(search, type, (struct where){ 0 }, &parts);
