@@ -182,7 +182,9 @@ static void a_high_rate_is_lowered_and_a_low_descriptor_limit_raised(void **stat
 	SCOPED(target_drop) struct target target = spawn(20, 0, 0, 20);
 	struct rlimit limit;
 	getrlimit(RLIMIT_NOFILE, &limit);
-	limit.rlim_cur = 24;
+	/* A skipped test leaves its descriptors open. */
+	SCOPED(fd_drop) int first_free = dup(STDERR_FILENO);
+	limit.rlim_cur = first_free + 20;
 	setrlimit(RLIMIT_NOFILE, &limit);
 	attach(&target, "page-faults", 2000000000, 0);
 	run_to_end(&target, true);
