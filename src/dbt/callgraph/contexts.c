@@ -16,11 +16,10 @@ static size_t edge_size(void)
 static void add_slot(struct edge_table *table, uint32_t number)
 {
 	const struct edge *edge = edge_at(table, number, profiler.width);
-	struct edge_slot moved = { number, edge->callee };
-	for (uint32_t at = edge_hash(edge->caller, edge->way, edge->routine); moved.edge; at++) {
-		struct edge_slot found = table->slots[at & table->mask];
-		table->slots[at & table->mask] = moved;
-		moved = found;
+	for (uint32_t at = edge_hash(edge->caller, edge->way, edge->routine); number; at++) {
+		uint32_t moved = table->slots[at & table->mask];
+		table->slots[at & table->mask] = number;
+		number = moved;
 	}
 }
 
@@ -79,17 +78,17 @@ static uint32_t context_for(struct counter *counter, uint32_t caller, uint32_t r
 	return *known = counter->contexts.count - 1;
 }
 
-struct edge_slot edge_add(struct counter *counter, uint32_t caller, uint32_t way, uint32_t routine)
+uint32_t edge_add(struct counter *counter, uint32_t caller, uint32_t way, uint32_t routine)
 {
 	struct edge_table *table = &counter->edges;
-	struct edge_slot slot = edge_find(table, caller, way, routine, profiler.width);
-	if (slot.edge)
-		return slot;
+	uint32_t number = edge_find(table, caller, way, routine, profiler.width);
+	if (number)
+		return number;
 	if (table->count > table->mask / SLOTS_PER_EDGE)
 		make_slots(table, 2 * (table->mask + 1));
-	slot = (struct edge_slot){ table->count++, context_for(counter, caller, routine) };
-	struct edge *edge = memset(edge_at(table, slot.edge, profiler.width), 0, edge_size());
-	*edge = (struct edge){ 0, caller, way, routine, slot.callee, 0 };
-	add_slot(table, slot.edge);
-	return slot;
+	number = table->count++;
+	struct edge *edge = memset(edge_at(table, number, profiler.width), 0, edge_size());
+	*edge = (struct edge){ 0, caller, way, routine, context_for(counter, caller, routine), 0 };
+	add_slot(table, number);
+	return number;
 }

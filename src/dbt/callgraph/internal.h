@@ -92,30 +92,19 @@ struct context {
 struct edge {
 	uint64_t calls;
 	uint32_t caller, way, routine, callee;
-	uint32_t onward;      /* If the routine forwards: the edge that it last did so to. */
+	uint32_t next; /* The edge that was taken after it the last time, and most likely will be again. */
 	uint64_t inclusive[]; /* The totals at the returns, less those at the calls. */
-};
-
-struct edge_slot {
-	uint32_t edge; /* From 1. */
-	uint32_t callee;
 };
 
 struct edge_table {
 	uint8_t *edges;
-	struct edge_slot *slots;
+	uint32_t *slots; /* A hash table of their numbers, which count from 1. */
 	uint32_t count, mask;
 };
 
 struct activation {
 	uint32_t sp; /* At the entry. A tail call has its caller's. */
-	uint32_t routine;
-	union {
-		struct edge_slot slot;
-		struct {
-			uint32_t edge, context;
-		};
-	};
+	uint32_t routine, edge, context;
 };
 
 /* In the `edge` of the first activation on a stack: a thread's, a coroutine's or a signal handler's. */
@@ -221,7 +210,7 @@ void counts_drop(struct counter *counter);
 void contexts_start(struct counter *counter);
 void contexts_free(struct counter *counter);
 bool contexts_are_full(const struct counter *counter);
-struct edge_slot edge_add(struct counter *counter, uint32_t caller, uint32_t way, uint32_t routine);
+uint32_t edge_add(struct counter *counter, uint32_t caller, uint32_t way, uint32_t routine);
 
 /* stack.c */
 void stack_open(struct counter *counter);
@@ -264,22 +253,15 @@ static inline uint32_t edge_hash(uint32_t caller, uint32_t way, uint32_t routine
 	return (way * 0x9e3779b1 >> 10) + routine + caller * 9;
 }
 
-/* An empty slot if there is no such edge. */
-static inline struct edge_slot edge_find(const struct edge_table *table, uint32_t caller, uint32_t way,
-					 uint32_t routine, unsigned width)
+/* 0 if there is no such edge. */
+static inline uint32_t edge_find(const struct edge_table *table, uint32_t caller, uint32_t way,
+				 uint32_t routine, unsigned width)
 {
 	for (uint32_t at = edge_hash(caller, way, routine);; at++) {
-		struct edge_slot slot = table->slots[at & table->mask];
-		const struct edge *edge = edge_at(table, slot.edge, width);
-		if (__builtin_expect(edge->caller == caller && edge->way == way && edge->routine == routine,
-				     true)) {
-			/* Edge 0 has no routine. */
-			if (!slot.edge)
-				__builtin_unreachable();
-			return slot;
-		}
-		if (!slot.edge)
-			return slot;
+		uint32_t number = table->slots[at & table->mask];
+		const struct edge *edge = edge_at(table, number, width);
+		if (!number || (edge->caller == caller && edge->way == way && edge->routine == routine))
+			return number;
 	}
 }
 

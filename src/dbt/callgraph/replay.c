@@ -16,6 +16,7 @@ struct progress {
 	struct edge_table edges;
 	struct activation *top;
 	const struct record *last;
+	struct edge *taken; /* Last. */
 	uint64_t instructions;
 	unsigned width;
 	bool inlines;
@@ -32,40 +33,33 @@ INLINE void add_totals(const struct progress *p, uint32_t edge, int64_t sign)
 			inclusive[i] += sign * totals[i];
 }
 
-INLINE bool is_collecting(const struct progress *p)
+INLINE bool is_collecting(const struct progress *p, uint32_t context)
 {
-	return p->inlines || context_collects(p->counter, p->top->context);
+	return p->inlines || context_collects(p->counter, context);
 }
 
-INLINE void begin(struct progress *p, struct edge_slot slot)
+/* `caller` is the top, or the one below if the call takes the top's place. The stack has room for a call in
+ * every record. */
+INLINE bool try_call(struct progress *p, struct activation *caller, uint32_t way, uint32_t routine,
+		     uint32_t sp)
 {
-	p->top->slot = slot;
-	edge_at(&p->edges, slot.edge, p->width)->calls += is_collecting(p);
-	add_totals(p, slot.edge, -1);
-}
-
-/* The stack has room for a call in every record. */
-INLINE bool try_call(struct progress *p, uint32_t routine, uint32_t sp)
-{
-	struct edge_slot slot = edge_find(&p->edges, p->top->context, record_way(p->last), routine, p->width);
-	if (!slot.edge)
-		return false;
-	p->top++;
+	uint32_t number = p->taken->next;
+	struct edge *edge = edge_at(&p->edges, number, p->width);
+	if (edge->way != way || edge->routine != routine || edge->caller != caller->context) {
+		if (!(number = edge_find(&p->edges, caller->context, way, routine, p->width)))
+			return false;
+		edge = edge_at(&p->edges, p->taken->next = number, p->width);
+	}
+	if (caller != p->top)
+		add_totals(p, p->top->edge, 1);
+	p->taken = edge;
+	p->top = caller + 1;
 	p->top->sp = sp;
-	begin(p, slot);
+	p->top->edge = number;
+	edge->calls += is_collecting(p, edge->callee);
 	p->top->routine = routine;
-	return true;
-}
-
-INLINE bool try_forward(struct progress *p, uint32_t routine)
-{
-	struct edge *stub = edge_at(&p->edges, p->top->edge, p->width);
-	if (edge_at(&p->edges, stub->onward, p->width)->routine != routine &&
-	    !(stub->onward = edge_find(&p->edges, stub->caller, stub->way, routine, p->width).edge))
-		return false;
-	add_totals(p, p->top->edge, 1);
-	p->top->routine = routine;
-	begin(p, (struct edge_slot){ stub->onward, edge_at(&p->edges, stub->onward, p->width)->callee });
+	add_totals(p, number, -1);
+	p->top->context = edge->callee;
 	return true;
 }
 
@@ -96,18 +90,19 @@ INLINE bool try_jump(struct progress *p, uint32_t routine)
 	if (!way->to_entry || top->sp != p->last->sp)
 		return false;
 	if (way->forwards)
-		return !(top->edge & EDGE_BASE) && try_forward(p, routine);
+		return !(top->edge & EDGE_BASE) &&
+		       try_call(p, top - 1, edge_at(&p->edges, top->edge, p->width)->way, routine, top->sp);
 	for (const struct activation *earlier = top; earlier->sp == top->sp; earlier--)
 		if (earlier->routine == routine || (earlier->edge & EDGE_BASE))
 			return false;
-	return try_call(p, routine, top->sp);
+	return try_call(p, top, record_way(p->last), routine, top->sp);
 }
 
 INLINE bool try_arrive(struct progress *p, uint32_t routine)
 {
 	enum dbt_transfer transfer = record_transfer(p->last);
 	if (transfer == TRANSFER_CALL)
-		return try_call(p, routine, p->last->sp - sizeof(uint64_t));
+		return try_call(p, p->top, record_way(p->last), routine, p->last->sp - sizeof(uint64_t));
 	if (transfer == TRANSFER_RETURN)
 		return try_return(p, routine);
 	if (transfer == TRANSFER_HOST)
@@ -126,13 +121,14 @@ INLINE bool replay_usual(struct counter *counter, bool inlines, unsigned width)
 		.edges = counter->edges,
 		.top = VEC_LAST(&counter->stack),
 		.last = &counter->last,
+		.taken = edge_at(&counter->edges, 0, width),
 		.instructions = counter->totals[COST_INSTRUCTIONS],
 		.width = width,
 		.inlines = inlines,
 	};
 	while (at < end && try_arrive(&p, ways[record_way(at)].routine)) {
 		uint32_t way = record_way(at);
-		bool weight = is_collecting(&p);
+		bool weight = is_collecting(&p, p.top->context);
 		counter->way_counts[way] += weight;
 		if (!inlines)
 			p.instructions += (uint64_t)weight * ways[way].length;

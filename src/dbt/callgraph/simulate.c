@@ -21,13 +21,10 @@ static void access_tlb(struct charge c, enum access access, uint64_t address, un
 		count(c, STEP_TLB_MISSES, COST_FETCH_TLB_MISSES + access, 1);
 }
 
-static inline void access_caches(struct charge c, enum access access, uint64_t address, unsigned size)
+static void miss_first_level(struct charge c, enum access access, uint64_t address, unsigned size)
 {
-	const struct simulator *simulator = &c.counter->simulator;
-	if (!cache_model_misses(&simulator->first[access != ACCESS_FETCH], address, size))
-		return;
 	count(c, STEP_MISSES, COST_FETCH_MISSES + access, 1);
-	if (cache_model_misses(&simulator->last, address, size))
+	if (cache_model_misses(&c.counter->simulator.last, address, size))
 		count(c, STEP_LAST_MISSES, COST_LAST_FETCH_MISSES + access, 1);
 }
 
@@ -35,8 +32,9 @@ static void access_all(struct charge c, enum access access, uint64_t address, un
 {
 	if (profiler.config->simulation.tlbs)
 		access_tlb(c, access, address, size);
-	if (profiler.config->simulation.caches)
-		access_caches(c, access, address, size);
+	if (profiler.config->simulation.caches &&
+	    cache_model_misses(&c.counter->simulator.first[access != ACCESS_FETCH], address, size))
+		miss_first_level(c, access, address, size);
 }
 
 /* It is taken to run upwards. */
@@ -59,8 +57,10 @@ __attribute__((noinline)) static void take_rare_step(struct charge c, const uint
 		count(c, STEP_MISSES, COST_INDIRECT_MISSES, 1);
 }
 
-static inline __attribute__((always_inline)) const uint64_t *
-take_steps(struct counter *counter, uint32_t way, const uint64_t *words, bool weight, bool caches, bool tlbs)
+/* The last three are constants in the usual cases, which makes the loop much shorter. */
+static inline __attribute__((always_inline)) const uint64_t *take_steps(struct counter *counter, uint32_t way,
+									const uint64_t *words, bool weight,
+									bool caches, bool tlbs, bool usual)
 {
 	const struct script *script = &profiler.tables.scripts[way];
 	struct simulator *simulator = &counter->simulator;
@@ -76,11 +76,17 @@ take_steps(struct counter *counter, uint32_t way, const uint64_t *words, bool we
 		struct charge c = { counter, step, weight };
 		if (step->kind == STEP_ACCESS) {
 			uint64_t address = step->address + (*words & -(uint64_t)step->words);
-			bool data = step->words;
-			if (tlbs && !cache_model_has_at_hand(&simulator->tlb[data], address, step->size))
+			size_t data = step->words;
+			struct cache_model tlb = { simulator->tlb[data].lines, TLB_ENTRIES / TLB_WAYS - 1,
+						   TLB_WAYS, __builtin_ctz(TLB_PAGE) };
+			struct cache_model first = usual ? USUAL_FIRST_LEVEL(simulator->first[data].lines)
+							 : simulator->first[data];
+			if (tlbs && !cache_model_has_at_hand(&tlb, address, step->size))
 				access_tlb(c, step->access, address, step->size);
-			if (caches && !cache_model_has_at_hand(&simulator->first[data], address, step->size))
-				access_caches(c, step->access, address, step->size);
+			if (!caches || cache_model_has_at_hand(&first, address, step->size))
+				continue;
+			if (cache_model_misses(&first, address, step->size))
+				miss_first_level(c, step->access, address, step->size);
 		} else if (step->kind == STEP_BRANCH) {
 			bool taken = step->taken != (step + 1 == end && script->turns);
 			if (branch_is_missed(simulator, step->address, taken))
@@ -95,7 +101,8 @@ take_steps(struct counter *counter, uint32_t way, const uint64_t *words, bool we
 const uint64_t *simulate(struct counter *counter, uint32_t way, const uint64_t *words, bool weight)
 {
 	const struct simulation *simulation = &profiler.config->simulation;
-	if (simulation->caches && !simulation->tlbs)
-		return take_steps(counter, way, words, weight, true, false);
-	return take_steps(counter, way, words, weight, simulation->caches, simulation->tlbs);
+	if (!simulation->caches || !simulation->usual_first_level)
+		return take_steps(counter, way, words, weight, simulation->caches, simulation->tlbs, false);
+	return simulation->tlbs ? take_steps(counter, way, words, weight, true, true, true)
+				: take_steps(counter, way, words, weight, true, false, true);
 }

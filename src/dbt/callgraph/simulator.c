@@ -39,6 +39,7 @@ static struct error *geometry_parse(const char *text, struct geometry *out)
 struct error *simulation_set_caches(struct simulation *simulation, const char *first_code,
 				    const char *first_data, const char *last)
 {
+	simulation->usual_first_level = !first_code && !first_data;
 	TRY(geometry_parse(first_code ?: FIRST_LEVEL_PRESET, &simulation->first_code));
 	TRY(geometry_parse(first_data ?: FIRST_LEVEL_PRESET, &simulation->first_data));
 	return geometry_parse(last ?: LAST_LEVEL_PRESET, &simulation->last);

@@ -41,9 +41,11 @@ struct geometry {
 struct simulation {
 	bool caches, tlbs, branches;
 	struct geometry first_code, first_data, last;
+	bool usual_first_level; /* Both have the preset. */
 };
 
 #define FIRST_LEVEL_PRESET "32768,8,64"
+#define USUAL_FIRST_LEVEL(lines) ((struct cache_model){ lines, 63, 8, 6 })
 #define LAST_LEVEL_PRESET "8388608,16,64"
 
 enum {

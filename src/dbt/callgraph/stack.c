@@ -44,10 +44,10 @@ static void add_totals(const struct counter *counter, struct edge *edge, int64_t
 
 static void push(struct counter *counter, struct call call, bool counts)
 {
-	struct edge_slot slot = edge_add(counter, VEC_LAST(&counter->stack)->context, call.way, call.routine);
+	uint32_t number = edge_add(counter, VEC_LAST(&counter->stack)->context, call.way, call.routine);
+	struct edge *edge = edge_at(&counter->edges, number, profiler.width);
 	VEC_PUSH(&counter->stack,
-		 { call.sp, call.routine, { { slot.edge | (call.base ? EDGE_BASE : 0), slot.callee } } });
-	struct edge *edge = edge_of(counter, VEC_LAST(&counter->stack));
+		 { call.sp, call.routine, number | (call.base ? EDGE_BASE : 0), edge->callee });
 	edge->calls += counts && context_collects(counter, edge->callee);
 	add_totals(counter, edge, -1);
 }

@@ -35,8 +35,9 @@ static void add_fetch(const struct emitter *e)
 {
 	uint64_t pc = e->insn->pc, size = e->insn->decoded.length;
 	uint64_t line = MIN(profiler.config->simulation.first_code.line, TLB_PAGE);
-	if (!emitter_index(e) || pc / line != fetched_line || (pc + size - 1) / line != fetched_line)
-		add_step(e, (struct step){ pc, STEP_ACCESS, ACCESS_FETCH, .size = size });
+	uint64_t from = pc / line == fetched_line ? (fetched_line + 1) * line : pc;
+	if (from < pc + size)
+		add_step(e, (struct step){ from, STEP_ACCESS, ACCESS_FETCH, .size = pc + size - from });
 	fetched_line = (pc + size - 1) / line;
 }
 
