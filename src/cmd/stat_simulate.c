@@ -83,9 +83,6 @@ static struct error *prepare(struct simulated_run *run, const struct stat_args *
 {
 	SCOPED(memory_drop) char *program = NULL;
 	TRY(program_find(*command, &program));
-	run->channel = memfd_create("counts", MFD_CLOEXEC);
-	if (run->channel < 0 || fcntl(run->channel, F_SETFL, O_APPEND) != 0)
-		return error_errno(errno, "cannot make a file for the counts");
 	static const char *const prefix[] = { "/proc/self/exe", "stat", "--simulate", "--" };
 	SCOPED(vec_drop) text_list words = { 0 };
 	for (size_t i = 0; i < COUNT_OF(prefix); i++)
@@ -125,13 +122,17 @@ struct error *stat_simulate(const struct stat_args *args, struct invocation *cal
 			    bool *interrupted)
 {
 	SCOPED(run_drop) struct simulated_run run = { { pass_channel }, .channel = -1 };
+	run.channel = memfd_create("counts", MFD_CLOEXEC);
+	if (run.channel < 0 || fcntl(run.channel, F_SETFL, O_APPEND) != 0)
+		return error_errno(errno, "cannot make a file for the counts");
 	TRY(prepare(&run, args, call->operands));
 	struct target *target = run.watching.target;
-	uint64_t start = clock_now(), limit = args->watching.duration;
+	uint64_t start = clock_now(),
+		 end = args->watching.duration ? start + args->watching.duration : UINT64_MAX;
 	TRY(target_release(target));
-	for (uint64_t taken; !target_over(target) && (taken = clock_now() - start, !limit || taken < limit);)
+	for (uint64_t now; !target_over(target) && (now = clock_now()) < end;)
 		poll(&(struct pollfd){ target->ready_fd, POLLIN, 0 }, 1,
-		     limit ? (int)MIN((limit - taken) / MILLISECOND + 1, INT32_MAX) : -1);
+		     (int)MIN((end - now) / MILLISECOND + 1, INT32_MAX));
 	watching_end_command(&run.watching);
 	TRY(watching_conclude(&run.watching, NULL, &call->wait_status));
 	tally->wall = clock_now() - start;

@@ -36,8 +36,6 @@ struct error *file_pattern_expand(const char *pattern, char **name)
 			return error_usage("in the file name '%s', only p, q{NAME} or %% may follow %%",
 					   pattern);
 	}
-	if (!text.size)
-		return error_usage("a file name is empty");
 	*name = xstrdup(buffer_text(&text));
 	return NULL;
 }

@@ -242,7 +242,7 @@ bool elf_names_has_lines(const struct elf_names *names)
 
 void elf_names_keep_lines(struct elf_names *names)
 {
-	if (names->lines.grew && !files_changed(names))
+	if (names->lines.added.count && !files_changed(names))
 		line_cache_store(&names->lines);
 }
 

@@ -1,5 +1,4 @@
-/* A file is a hash of the rest, the number of paths, the paths, and then an address, a path and a line for
- * each entry. */
+/* A file is a hash of the rest, the number of entries, the entries in order, and then the paths. */
 #include "sym/line_cache.h"
 
 #include "base/buffer.h"
@@ -12,70 +11,76 @@ enum {
 };
 
 struct cached_line {
+	uint32_t address;
 	uint32_t file; /* Its number plus one, or 0. */
 	uint32_t line;
 };
 
-static void read_entries(struct line_cache *cache, struct cursor *c)
+static int compare_entries(const void *a, const void *b)
 {
-	for (uint64_t count = cursor_uleb(c); count && cursor_left(c); count--) {
-		const char *path = cursor_string(c);
-		strpool_number(&cache->files, path, strlen(path));
-	}
-	while (cursor_left(c)) {
-		uint64_t address = cursor_uleb(c), file = cursor_uleb(c), line = cursor_uleb(c);
-		if (!c->failed && file <= cache->files.strings.count)
-			*(struct cached_line *)map_put(&cache->lines, &address, NULL) =
-				(struct cached_line){ file, line };
-	}
+	return COMPARE(((const struct cached_line *)a)->address, ((const struct cached_line *)b)->address);
 }
 
 void line_cache_open(struct line_cache *cache, const char *build_id)
 {
-	*cache = (struct line_cache){ .name = xasprintf("%s.1", build_id),
-				      .lines = MAP_OF(uint64_t, struct cached_line) };
+	*cache = (struct line_cache){ .name = xasprintf("%s.2", build_id),
+				      .added = MAP_OF(uint64_t, struct cached_line) };
 	SCOPED(fd_drop) int folder = cache_folder_open(KIND);
 	SCOPED(cache_file_unmap) struct bytes file = cache_file_map(folder, cache->name);
 	struct cursor c = cursor_over(file);
 	uint64_t hash = cursor_u64(&c);
-	if (cursor_left(&c) && hash == hash_bytes(file.data + c.at, cursor_left(&c)))
-		read_entries(cache, &c);
+	if (!cursor_left(&c) || hash != hash_bytes(file.data + c.at, cursor_left(&c)))
+		return;
+	struct bytes entries = cursor_array(&c, cursor_u32(&c), sizeof(struct cached_line));
+	if (entries.size)
+		buffer_put(&cache->sorted, entries.data, entries.size);
+	while (cursor_left(&c)) {
+		const char *path = cursor_string(&c);
+		strpool_number(&cache->files, path, strlen(path));
+	}
+}
+
+static size_t sorted_count(const struct line_cache *cache)
+{
+	return cache->sorted.size / sizeof(struct cached_line);
 }
 
 bool line_cache_get(const struct line_cache *cache, uint64_t address, struct site_name *out)
 {
-	const struct cached_line *found = map_find(&cache->lines, &address);
-	if (found)
-		*out = (struct site_name){ .file = found->file ? cache->files.strings.items[found->file - 1]
-							       : NULL,
-					   .line = found->line };
-	return found;
+	const struct cached_line *found = NULL;
+	if (cache->sorted.size && address <= UINT32_MAX)
+		found = bsearch(&(struct cached_line){ .address = address }, cache->sorted.data,
+				sorted_count(cache), sizeof *found, compare_entries);
+	if (!found)
+		found = map_find(&cache->added, &address);
+	if (!found || found->file > cache->files.strings.count)
+		return false;
+	*out = (struct site_name){ .file = found->file ? cache->files.strings.items[found->file - 1] : NULL,
+				   .line = found->line };
+	return true;
 }
 
 void line_cache_put(struct line_cache *cache, uint64_t address, struct site_name name)
 {
-	if (!cache->name || cache->lines.count >= ENTRIES_MAX)
+	if (!cache->name || address > UINT32_MAX || sorted_count(cache) + cache->added.count >= ENTRIES_MAX)
 		return;
 	uint32_t file = name.file ? strpool_number(&cache->files, name.file, strlen(name.file)) + 1 : 0;
-	*(struct cached_line *)map_put(&cache->lines, &address, NULL) =
-		(struct cached_line){ file, name.line };
-	cache->grew = true;
+	*(struct cached_line *)map_put(&cache->added, &address, NULL) =
+		(struct cached_line){ address, file, name.line };
 }
 
 void line_cache_store(struct line_cache *cache)
 {
-	if (!cache->grew)
-		return;
-	cache->grew = false;
+	MAP_EACH(struct cached_line, entry, &cache->added)
+		buffer_put(&cache->sorted, entry, sizeof *entry);
+	map_free(&cache->added);
+	qsort(cache->sorted.data, sorted_count(cache), sizeof(struct cached_line), compare_entries);
+
 	SCOPED(buffer_free) struct buffer body = { 0 };
-	buffer_uleb(&body, cache->files.strings.count);
+	buffer_put(&body, &(uint32_t){ sorted_count(cache) }, sizeof(uint32_t));
+	buffer_put(&body, cache->sorted.data, cache->sorted.size);
 	VEC_EACH(path, &cache->files.strings)
 		buffer_put(&body, *path, strlen(*path) + 1);
-	MAP_EACH(struct cached_line, entry, &cache->lines) {
-		buffer_uleb(&body, *(const uint64_t *)map_key_of(&cache->lines, entry));
-		buffer_uleb(&body, entry->file);
-		buffer_uleb(&body, entry->line);
-	}
 	uint64_t hash = hash_bytes(body.data, body.size);
 	SCOPED(fd_drop) int folder = cache_folder_open(KIND);
 	cache_file_store(folder, cache->name,
@@ -85,6 +90,7 @@ void line_cache_store(struct line_cache *cache)
 void line_cache_free(struct line_cache *cache)
 {
 	free(cache->name);
-	map_free(&cache->lines);
+	buffer_free(&cache->sorted);
+	map_free(&cache->added);
 	strpool_free(&cache->files);
 }

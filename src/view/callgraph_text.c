@@ -70,8 +70,9 @@ static void put_name(struct page *page, const char *name, const struct routine *
 static void put_routines(struct page *page, const routine_total_list *totals)
 {
 	put_heading(page, "Self", "Inclusive", "Calls", "Function");
-	for (size_t i = 0; i < MIN(totals->count, page->view->limit); i++) {
-		const struct routine_total *total = &totals->items[i];
+	VEC_EACH(total, totals) {
+		if ((size_t)(total - totals->items) == page->view->limit)
+			break;
 		put_instructions(page, total->self);
 		put_instructions(page, total->inclusive);
 		put_calls(page, total->calls);

@@ -6,6 +6,7 @@
 #include "out/text.h"
 
 enum {
+	MISSES_BETWEEN_LOOKS = 128,
 	UNKNOWN_REACH = 1024 /* How far a trace may run in code that nothing describes. */
 };
 
@@ -88,12 +89,23 @@ static const struct routine *routine_of_symbol(struct site site, const struct co
 static struct whereabouts undescribed_at(uint64_t pc, struct site site)
 {
 	struct whereabouts where = { .start = pc, .end = pc + UNKNOWN_REACH };
+	/* Most generators of code write no map, and looking for one takes several system calls. */
+	static const struct routine *nameless;
+	static unsigned misses;
+	static bool has_map;
+	bool generated = site.module->kind == MODULE_JIT;
+	if (generated && nameless && ++misses % MISSES_BETWEEN_LOOKS)
+		return (struct whereabouts){ nameless, where.start, where.end, false, false };
 	struct namer *namer = symbolizer_namer(dbt_symbolizer());
 	struct site_names found;
 	namer->name(namer, site, &found);
 	const char *name = found.names[found.count - 1].function;
 	SCOPED(memory_drop) char *whole = name ? NULL : xasprintf("[%s]", text_basename(site.module->path));
 	where.routine = routine_named(site, name ? name : whole);
+	if (generated && found.symbol_offset != site.address)
+		has_map = true;
+	if (generated)
+		nameless = has_map || ++misses < MISSES_BETWEEN_LOOKS ? NULL : where.routine;
 	where.at_entry = name && found.symbol_offset == 0;
 	return where;
 }

@@ -165,13 +165,15 @@ static void set_instrumentation(bool on)
 	profiler.instruments = on;
 }
 
-static void dump(uint64_t label_address)
+static void dump(struct dbt_thread *thread, uint64_t label_address)
 {
 	char label[TRIGGER_SIZE];
 	bool labelled = label_address && dbt_read_text(label, label_address, sizeof label);
 	SCOPED(memory_drop)
 	char *trigger = xasprintf("Client Request%s%s", labelled ? ": " : "", labelled ? label : "");
+	dbt_suspend(thread);
 	report(trigger, NULL);
+	dbt_resume(thread);
 }
 
 static void serve_request(struct dbt_thread *thread, const uint64_t words[6], uint64_t *result)
@@ -193,7 +195,7 @@ static void serve_request(struct dbt_thread *thread, const uint64_t words[6], ui
 		harvest_all();
 		zero();
 	} else {
-		dump(words[0] == REQUEST_DUMP_AS ? words[1] : 0);
+		dump(thread, words[0] == REQUEST_DUMP_AS ? words[1] : 0);
 	}
 }
 

@@ -68,8 +68,10 @@ typedef VEC(struct survivor) survivor_list;
 static void add_survivor(survivor_list *survivors, uint32_t *number)
 {
 	struct way way = profiler.tables.ways[*number];
-	if (*number)
-		VEC_PUSH(survivors, { number, way, way_spot(*number, MAX(way.length, 1) - 1) });
+	if (!*number)
+		return;
+	VEC_PUSH(survivors, { .way = way, .spot = way_spot(*number, MAX(way.length, 1) - 1) });
+	VEC_LAST(survivors)->number = number;
 }
 
 static uint32_t way_at_spot(struct way way, struct spot spot)

@@ -58,7 +58,7 @@ static void start_afresh(void)
 
 	struct emitter e = cache_emitter(AREA_ASIDE);
 	cache.leave = e.at;
-	EMIT(&e, 0xff, 0x25, 0, 0, 0, 0); /* jmp [rip] */
+	EMIT(&e, 0xff, 0x25, 2, 0, 0, 0, 0, 0); /* jmp [rip + 2], which is aligned */
 	emit_bytes(&e, &(const uint8_t *){ switch_leave }, sizeof(void *));
 	cache.exit_count = MISS_EXIT;
 	cache_new_exit((struct exit){ .kind = EXIT_MISS, .borrowed = 1 << RCX });

@@ -96,7 +96,7 @@ const uint8_t **cache_sieve(void);
 struct trace *cache_find(uint64_t pc, uint8_t version);
 /* Takes the place of any trace for the same address and version. */
 void cache_add(struct trace *trace, const struct dbt_insn *insns);
-void cache_link(uint32_t exit, struct trace *to);
+void cache_link(uint32_t number, struct trace *to);
 void cache_retire(struct trace *trace);
 /* Drops the translations of a range. With `keep_checked`, checked ones are only unlinked. */
 void cache_invalidate(uint64_t start, uint64_t end, bool keep_checked);

@@ -11,13 +11,13 @@ enum {
 	SYSCALL_SIZE = 2
 };
 
-static long call_exit(struct thread *thread, long number, uint64_t args[6])
+static long call_exit(struct thread *thread, long number, const uint64_t args[6])
 {
 	process_exit(thread, number, (int)args[0]);
 }
 
 /* The C library does without these. A restartable sequence would need to run at its own address. */
-static long call_absent(struct thread *thread, long number, uint64_t args[6])
+static long call_absent(struct thread *thread, long number, const uint64_t args[6])
 {
 	(void)thread, (void)number, (void)args;
 	return -ENOSYS;
@@ -31,7 +31,7 @@ static _Noreturn void stop_for_call(struct thread *thread, long number, const ch
 		     syscall_name((int32_t)number).text, request);
 }
 
-static long call_arch_prctl(struct thread *thread, long number, uint64_t args[6])
+static long call_arch_prctl(struct thread *thread, long number, const uint64_t args[6])
 {
 	switch ((int)args[0]) {
 	case ARCH_SET_FS:
@@ -57,14 +57,14 @@ static long call_arch_prctl(struct thread *thread, long number, uint64_t args[6]
 	}
 }
 
-static long call_prctl(struct thread *thread, long number, uint64_t args[6])
+static long call_prctl(struct thread *thread, long number, const uint64_t args[6])
 {
 	if ((int)args[0] == PR_SET_SYSCALL_USER_DISPATCH && args[1] != PR_SYS_DISPATCH_OFF)
 		stop_for_call(thread, number, "PR_SET_SYSCALL_USER_DISPATCH");
 	return thread_call(thread, number, args);
 }
 
-static long call_sigaction(struct thread *thread, long number, uint64_t args[6])
+static long call_sigaction(struct thread *thread, long number, const uint64_t args[6])
 {
 	(void)number;
 	int signal = (int)args[0];
@@ -84,7 +84,7 @@ static long call_sigaction(struct thread *thread, long number, uint64_t args[6])
 	return args[2] && !dbt_write(args[2], &former, sizeof former) ? -EFAULT : 0;
 }
 
-static long call_sigprocmask(struct thread *thread, long number, uint64_t args[6])
+static long call_sigprocmask(struct thread *thread, long number, const uint64_t args[6])
 {
 	(void)number;
 	uint64_t former = thread->mask, given;
@@ -104,7 +104,7 @@ static long call_sigprocmask(struct thread *thread, long number, uint64_t args[6
 	return args[2] && !dbt_write(args[2], &former, sizeof former) ? -EFAULT : 0;
 }
 
-static long call_sigpending(struct thread *thread, long number, uint64_t args[6])
+static long call_sigpending(struct thread *thread, long number, const uint64_t args[6])
 {
 	uint64_t pending;
 	long result = thread_call(thread, number, args);
@@ -114,7 +114,7 @@ static long call_sigpending(struct thread *thread, long number, uint64_t args[6]
 }
 
 /* A call that waits under another mask, which the handler that ends it starts from. */
-static long call_with_mask(struct thread *thread, long number, uint64_t args[6])
+static long call_with_mask(struct thread *thread, long number, const uint64_t args[6])
 {
 	long result = thread_call(thread, number, args);
 	if (result != -EINTR || !thread->pending.si_signo)

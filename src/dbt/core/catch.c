@@ -121,6 +121,7 @@ __attribute__((noinline)) static void take_signal(struct thread *thread, const s
 __attribute__((no_stack_protector)) static void on_signal(int number, siginfo_t *info, void *context)
 {
 	(void)number;
+	__builtin_ia32_writeeflags_u64(__builtin_ia32_readeflags_u64() & ~ALIGNMENT_FLAG);
 	uint64_t fs = fs_get(NULL);
 	fs_set(processor.host_fs);
 	take_signal(current_thread(), info, context);

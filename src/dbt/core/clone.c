@@ -83,7 +83,7 @@ static long start_thread(struct thread *parent, const struct clone_request *requ
 	return result;
 }
 
-long call_clone(struct thread *thread, long number, uint64_t args[6])
+long call_clone(struct thread *thread, long number, const uint64_t args[6])
 {
 	struct clone_request request = { args[0], args[1], args[2], args[3], args[4] };
 	if (number != SYS_clone)

@@ -175,7 +175,7 @@ extern const uint8_t context_index[REG_COUNT];
 void call_serve(struct thread *thread);
 
 /* Each emulates a call, or makes it. Those whose row in calls.c says so run without the lock. */
-typedef long call_handler(struct thread *thread, long number, uint64_t args[6]);
+typedef long call_handler(struct thread *thread, long number, const uint64_t args[6]);
 call_handler call_brk, call_mmap, call_munmap, call_mprotect, call_mremap, call_shmat, call_shmdt;
 call_handler call_sigaltstack, call_sigreturn;
 call_handler call_clone, call_exec;

@@ -188,8 +188,8 @@ bool dbt_is_resuming(void);
 const struct dbt_origin *dbt_origin(void);
 int dbt_channel(void);
 
-void dbt_lock(struct dbt_thread *thread);
-void dbt_unlock(struct dbt_thread *thread);
+void dbt_lock(struct dbt_thread *client);
+void dbt_unlock(struct dbt_thread *client);
 
 /* Zeroed memory for the host, which costs nothing until it is touched. NULL on failure. Needs no lock before
  * dbt_run. */
@@ -201,12 +201,16 @@ bool dbt_write(uint64_t address, const void *from, size_t size);
 /* False if it is unreadable or does not fit. */
 bool dbt_read_text(char *into, uint64_t address, size_t room);
 /* In a helper: the thread leaves its trace, by none of its ways, and goes on at `pc`. */
-void dbt_jump(struct dbt_thread *thread, uint64_t pc);
+void dbt_jump(struct dbt_thread *client, uint64_t pc);
 
 /* The rest needs the lock. */
 
 /* Returns once no other thread runs client code or a helper. They go on when the lock is released. */
-void dbt_stop_others(struct dbt_thread *thread);
+void dbt_stop_others(struct dbt_thread *client);
+/* For a report in the middle of a run, which may start a thread of the host's. The first stops the others and
+ * blocks signals; the second undoes what the C library has done to them meanwhile. */
+void dbt_suspend(struct dbt_thread *client);
+void dbt_resume(struct dbt_thread *client);
 /* Has all code translated again when it next runs. Threads finish the trace that they are in. */
 void dbt_translate_anew(void);
 /* The first for NULL, and NULL after the last. */

@@ -76,7 +76,7 @@ static long set_alternate_stack(struct thread *thread, stack_t wanted)
 	return 0;
 }
 
-long call_sigaltstack(struct thread *thread, long number, uint64_t args[6])
+long call_sigaltstack(struct thread *thread, long number, const uint64_t args[6])
 {
 	(void)number;
 	stack_t wanted, former = thread->alternate;
@@ -206,7 +206,7 @@ void signals_deliver(struct thread *thread)
 	signals_apply_mask(thread);
 }
 
-long call_sigreturn(struct thread *thread, long number, uint64_t args[6])
+long call_sigreturn(struct thread *thread, long number, const uint64_t args[6])
 {
 	(void)number, (void)args;
 	struct dbt_thread *client = &thread->client;

@@ -8,13 +8,31 @@
 #include "dbt/core/core.h"
 #include "out/output.h"
 
+enum {
+	FIRST_REAL_TIME = 32 /* The C library keeps those up to SIGRTMIN for itself. */
+};
+
 /* The client's limits are not meant for the report. */
 static const int lifted_limits[] = { RLIMIT_NOFILE, RLIMIT_FSIZE, RLIMIT_AS, RLIMIT_DATA };
 
-void process_report(struct thread *thread, struct dbt_end *end)
+void dbt_suspend(struct dbt_thread *client)
 {
 	signals_block_all();
-	dbt_stop_others(&thread->client);
+	dbt_stop_others(client);
+}
+
+void dbt_resume(struct dbt_thread *client)
+{
+	struct thread *thread = thread_of(client);
+	for (int number = 1; number < SIGRTMIN; number++)
+		if ((SIGNAL_BIT(number) & FAULT_SIGNALS) || number >= FIRST_REAL_TIME)
+			signal_install(number, &thread->actions[number]);
+	signals_apply_mask(thread);
+}
+
+void process_report(struct thread *thread, struct dbt_end *end)
+{
+	dbt_suspend(&thread->client);
 	struct rlimit limits[COUNT_OF(lifted_limits)];
 	for (size_t i = 0; i < COUNT_OF(limits); i++) {
 		getrlimit(lifted_limits[i], &limits[i]);

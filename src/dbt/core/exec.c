@@ -79,10 +79,7 @@ static long exec_as_client(struct thread *thread, long number, const uint64_t ar
 		result = thread_call(thread, number, args);
 	if (shares_memory)
 		dbt_lock(&thread->client);
-	for (int fault = 1; fault <= SIGSEGV; fault++)
-		if (SIGNAL_BIT(fault) & FAULT_SIGNALS)
-			signal_install(fault, &thread->actions[fault]);
-	signals_apply_mask(thread);
+	dbt_resume(&thread->client);
 	return result;
 }
 
@@ -116,7 +113,7 @@ static bool can_follow(const struct executable *found)
 	return !obstacle;
 }
 
-long call_exec(struct thread *thread, long number, uint64_t args[6])
+long call_exec(struct thread *thread, long number, const uint64_t args[6])
 {
 	arena_free(&thread->exec_arena);
 	struct exec_request request;

@@ -72,12 +72,12 @@ int dbt_channel(void)
 	return kept[KEPT_CHANNEL];
 }
 
-long call_close(struct thread *thread, long number, uint64_t args[6])
+long call_close(struct thread *thread, long number, const uint64_t args[6])
 {
 	return is_kept(args[0]) ? -EBADF : thread_call(thread, number, args);
 }
 
-long call_close_range(struct thread *thread, long number, uint64_t args[6])
+long call_close_range(struct thread *thread, long number, const uint64_t args[6])
 {
 	(void)thread;
 	uint32_t first = args[0], last = args[1];
@@ -97,7 +97,7 @@ long call_close_range(struct thread *thread, long number, uint64_t args[6])
 }
 
 /* dup2 and dup3. A child of vfork has descriptors of its own, so its parent's log must not move. */
-long call_dup(struct thread *thread, long number, uint64_t args[6])
+long call_dup(struct thread *thread, long number, const uint64_t args[6])
 {
 	if (is_kept(args[0]))
 		return -EBADF;
@@ -129,17 +129,19 @@ static bool points_at_own_program(const struct thread *thread, uint64_t address)
 }
 
 /* open, stat and their kin that follow links. */
-long call_open(struct thread *thread, long number, uint64_t args[6])
+long call_open(struct thread *thread, long number, const uint64_t args[6])
 {
-	uint64_t *path = &args[number != SYS_open && number != SYS_stat];
+	uint64_t changed[6];
+	memcpy(changed, args, sizeof changed);
+	uint64_t *path = &changed[number != SYS_open && number != SYS_stat];
 	bool follows = number == SYS_newfstatat ? !(args[3] & AT_SYMLINK_NOFOLLOW)
 						: number != SYS_statx || !(args[2] & AT_SYMLINK_NOFOLLOW);
 	if (follows && points_at_own_program(thread, *path))
 		*path = (uintptr_t)dbt.origin.program;
-	return thread_call(thread, number, args);
+	return thread_call(thread, number, changed);
 }
 
-long call_readlink(struct thread *thread, long number, uint64_t args[6])
+long call_readlink(struct thread *thread, long number, const uint64_t args[6])
 {
 	const uint64_t *rest = args + (number == SYS_readlinkat);
 	if (!points_at_own_program(thread, rest[0]) || (int)rest[2] <= 0)

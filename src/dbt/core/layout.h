@@ -17,5 +17,8 @@
 
 #define DBT_TOOL_AREA 8192
 
+/* A client that sets this flag must not make the host's unaligned accesses fault. */
+#define ALIGNMENT_FLAG 0x40000
+
 /* A result that the kernel never returns: the call must be made again, after a signal's handler. */
 #define CALL_RESTART (-512)

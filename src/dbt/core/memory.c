@@ -132,7 +132,7 @@ static _Noreturn void stop_for_overlap(struct thread *thread, uint64_t start, ui
 		     start, start + size);
 }
 
-long call_mmap(struct thread *thread, long number, uint64_t args[6])
+long call_mmap(struct thread *thread, long number, const uint64_t args[6])
 {
 	(void)number;
 	int flags = (int)args[3];
@@ -144,21 +144,21 @@ long call_mmap(struct thread *thread, long number, uint64_t args[6])
 
 static long unmap(uint64_t start, uint64_t end)
 {
-	for (const struct dbt_region *region; (region = dbt_region_from(start)) && region->start < end;) {
-		uint64_t from = MAX(start, region->start);
-		start = MIN(end, region->end);
-		long result = region->reserved ? 0 : KERNEL(SYS_munmap, from, start - from);
+	for (const struct dbt_region *region;
+	     start < end && (region = dbt_region_from(start)) && region->start < end;) {
+		struct dbt_region part = { MAX(start, region->start), MIN(end, region->end),
+					   .reserved = region->reserved };
+		long result = part.reserved ? 0 : KERNEL(SYS_munmap, part.start, part.end - part.start);
 		if (result)
 			return result;
-		if (!region->reserved)
-			range_remove(from, start);
-		if (start == end)
-			break;
+		if (!part.reserved)
+			range_remove(part.start, part.end);
+		start = part.end;
 	}
 	return 0;
 }
 
-long call_munmap(struct thread *thread, long number, uint64_t args[6])
+long call_munmap(struct thread *thread, long number, const uint64_t args[6])
 {
 	(void)thread, (void)number;
 	return is_range(args[0], args[1]) ? unmap(args[0], args[0] + PAGE_UP(args[1])) : -EINVAL;
@@ -186,7 +186,7 @@ uint64_t dbt_map_code(struct bytes code)
 	return start;
 }
 
-long call_mprotect(struct thread *thread, long number, uint64_t args[6])
+long call_mprotect(struct thread *thread, long number, const uint64_t args[6])
 {
 	(void)thread;
 	uint64_t start = args[0], end = start + PAGE_UP(args[1]);
@@ -229,7 +229,7 @@ static long remap(struct thread *thread, const uint64_t args[6], uint64_t old_si
 	return result;
 }
 
-long call_mremap(struct thread *thread, long number, uint64_t args[6])
+long call_mremap(struct thread *thread, long number, const uint64_t args[6])
 {
 	(void)number;
 	uint64_t from = args[0], old_size = PAGE_UP(args[1]), new_size = PAGE_UP(args[2]);
@@ -259,7 +259,7 @@ void memory_set_break(uint64_t address)
 	program_break.start = program_break.now = address;
 }
 
-long call_brk(struct thread *thread, long number, uint64_t args[6])
+long call_brk(struct thread *thread, long number, const uint64_t args[6])
 {
 	(void)thread, (void)number;
 	uint64_t old_end = PAGE_UP(program_break.now), new_end = PAGE_UP(args[0]);
@@ -274,7 +274,7 @@ long call_brk(struct thread *thread, long number, uint64_t args[6])
 	return (long)program_break.now;
 }
 
-long call_shmat(struct thread *thread, long number, uint64_t args[6])
+long call_shmat(struct thread *thread, long number, const uint64_t args[6])
 {
 	struct shmid_ds facts;
 	long result = KERNEL(SYS_shmctl, args[0], IPC_STAT, (uintptr_t)&facts);
@@ -299,7 +299,7 @@ long call_shmat(struct thread *thread, long number, uint64_t args[6])
 	return result;
 }
 
-long call_shmdt(struct thread *thread, long number, uint64_t args[6])
+long call_shmdt(struct thread *thread, long number, const uint64_t args[6])
 {
 	(void)thread;
 	const uint64_t *size = map_find(&attached, &args[0]);

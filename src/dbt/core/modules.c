@@ -17,13 +17,13 @@ void modules_init(void)
 
 struct code_file *modules_open(int fd, const struct dbt_region *region)
 {
-	SCOPED(memory_drop) char *link = xasprintf("/proc/thread-self/fd/%d", fd);
-	char path[PATH_MAX] = "";
+	SCOPED(memory_drop) char *descriptor = xasprintf("/proc/thread-self/fd/%d", fd);
+	char target[PATH_MAX] = "";
 	struct stat status;
-	if (readlink(link, path, sizeof path - 1) < 0 || fstat(fd, &status) != 0)
+	if (readlink(descriptor, target, sizeof target - 1) < 0 || fstat(fd, &status) != 0)
 		return NULL;
 	struct image_query query = {
-		.path = path,
+		.path = target,
 		.pid = getpid(),
 		.start = { region->start },
 		.size = region->end - region->start,

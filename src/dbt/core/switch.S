@@ -69,7 +69,11 @@ LABEL(switch_leave_vectors)
 LABEL(switch_enter_abort)
 	mov rsp, gs:[THREAD_HOST_SP]
 	cld
-	ldmxcsr [rip + usual_mxcsr]
+	test dword ptr gs:[THREAD_FLAGS], ALIGNMENT_FLAG
+	jz 1f
+	push 0
+	popfq
+1:	ldmxcsr [rip + usual_mxcsr]
 	/* The host's SSE code is slow while the upper halves are in use. */
 	test byte ptr [rip + processor], 4
 	jz 1f

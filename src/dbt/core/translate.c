@@ -43,9 +43,11 @@ static void emit_check(struct emitter *e, struct trace *trace)
 
 	EMIT(e, 0x9f, 0x0f, 0x90, 0xc0); /* lahf; seto al */
 	emit_constant(e, RCX, trace->shown.pc);
-	size_t step = size < sizeof(uint32_t) ? 1 : sizeof(uint32_t);
-	for (size_t done = 0; done < size; done += step) {
-		size_t at = MIN(done, size - step);
+	for (size_t at = 0, step; at < size; at += step) {
+		/* The client may have switched alignment checks on. */
+		step = (trace->shown.pc + at) % sizeof(uint32_t) || size - at < sizeof(uint32_t)
+			       ? 1
+			       : sizeof(uint32_t);
 		emit_memory(e, step == 1 ? OP_COMPARE_BYTE : OP_COMPARE, EXTENSION_COMPARE,
 			    BASED(RCX, (int32_t)at));
 		emit_bytes(e, bytes + at, step);
