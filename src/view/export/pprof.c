@@ -171,7 +171,7 @@ static struct part part_begin(const struct export *export, const struct pprof_re
 			     .locations = MAP_OF(uint64_t, uint32_t) };
 	bool is_time = section_is_time(export->section);
 	const char *name = is_time ? times[export->section.measure] : export->section.counter;
-	const char *unit = is_time ? "nanoseconds" : "count";
+	const char *unit = section_unit(export->section, "nanoseconds", "count");
 	string_for(&part, "");
 	put_type(&part, PPROF_SAMPLE_TYPE, "samples", "count");
 	put_type(&part, PPROF_SAMPLE_TYPE, name, unit);

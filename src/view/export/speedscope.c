@@ -68,7 +68,7 @@ static void put_thread(struct writing *w, const struct thread_runs *thread)
 	json_object(&w->json, NULL);
 	json_string(&w->json, "type", "sampled");
 	json_string(&w->json, "name", name);
-	json_string(&w->json, "unit", section_is_time(w->export->section) ? "nanoseconds" : "none");
+	json_string(&w->json, "unit", section_unit(w->export->section, "nanoseconds", "none"));
 	json_uint(&w->json, "startValue", 0);
 	json_uint(&w->json, "endValue", thread->weight);
 	json_array(&w->json, "samples");
