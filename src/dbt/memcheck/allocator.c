@@ -11,7 +11,7 @@ void make_undefined(uint64_t start, uint64_t size, uint32_t origin)
 {
 	shadow_set(start, size, memcheck.config->undefined_values ? UNDEFINED : DEFINED);
 	if (memcheck.config->track_origins && is_shadowed(start, size))
-		origins_fill(start, size, origin);
+		origins_set(start, size, origin);
 }
 
 void block_begin(struct dbt_thread *thread, struct block *block, enum allocator_family family, bool zeroed)

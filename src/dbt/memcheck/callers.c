@@ -4,7 +4,20 @@
 #include "dbt/memcheck/internal.h"
 #include "out/text.h"
 #include "sym/name.h"
-#include "unwind/walk.h"
+
+struct unwind_memory {
+	uint64_t start, end;
+};
+
+static bool unwind_read(struct unwind_memory *memory, __u64 address, __u64 *value)
+{
+	if (address < memory->start || address > memory->end - sizeof *value)
+		return false;
+	*value = *(const loose_word *)address;
+	return true;
+}
+
+#include "abi/unwind_step.h"
 
 enum {
 	RULE_CACHE_SIZE = 4096,
@@ -21,11 +34,6 @@ struct callers {
 	} spots[];
 };
 
-struct finder {
-	struct code_finder finder;
-	unsigned left;
-};
-
 static struct {
 	struct {
 		uint64_t pc;
@@ -35,6 +43,9 @@ static struct {
 	VEC(struct callers *) all;
 	struct arena arena;
 } known;
+
+/* The first thread's stack is mapped from here up. */
+static uint64_t deepest = UINT64_MAX;
 
 static bool look_up_rule(uint64_t pc, struct unwind_rule *rule)
 {
@@ -53,16 +64,20 @@ static bool look_up_rule(uint64_t pc, struct unwind_rule *rule)
 	return true;
 }
 
-static bool find_rule(struct code_finder *base, struct run_addr address, struct unwind_rule *rule)
+/* It runs for every malloc and free, and so reads the stack in place. Returns the new count. */
+static size_t unwind(struct unwind_regs regs, struct unwind_memory memory, uint64_t *pcs, size_t count)
 {
-	struct finder *finder = CONTAINER_OF(base, struct finder, finder);
-	__auto_type cached = &known.rules[address.value % RULE_CACHE_SIZE];
-	if (!finder->left-- || !address.value ||
-	    (cached->pc != address.value && !look_up_rule(address.value, &cached->rule)))
-		return false;
-	cached->pc = address.value;
-	*rule = cached->rule;
-	return true;
+	while (count < memcheck.config->callers) {
+		uint64_t pc = unwind_lookup_address(&regs);
+		__auto_type cached = &known.rules[pc % RULE_CACHE_SIZE];
+		if (!pc || (cached->pc != pc && !look_up_rule(pc, &cached->rule)))
+			break;
+		cached->pc = pc;
+		pcs[count++] = unwind_frame_address(&regs, cached->rule);
+		if (unwind_step(&regs, cached->rule, &memory) != UNWIND_MORE)
+			break;
+	}
+	return count;
 }
 
 static bool is_at(const struct callers *callers, const uint64_t *pcs, size_t count)
@@ -92,41 +107,38 @@ static struct callers *intern(const uint64_t *pcs, size_t count)
 }
 
 /* After an overflow the top of the stack is not mapped. */
-static struct bytes stack_memory(uint64_t top)
+static struct unwind_memory stack_memory(uint64_t top)
 {
 	const struct dbt_region *region = dbt_region_from(top);
 	if (region && !(region->protection & PROT_READ))
 		region = dbt_region_from(region->end);
 	if (!region || region->reserved || !(region->protection & PROT_READ))
-		return (struct bytes){ 0 };
+		return (struct unwind_memory){ UINT64_MAX, UINT64_MAX };
 	top = MAX(top, region->start);
-	while (region->stack && top < region->end && !dbt_read(&(uint8_t){ 0 }, top, 1))
+	while (region->stack && top < MIN(region->end, deepest) && !dbt_read(&(uint8_t){ 0 }, top, 1))
 		top += PAGE - top % PAGE;
-	return (struct bytes){ (const uint8_t *)top, region->end - top };
+	if (region->stack)
+		deepest = MIN(deepest, top);
+	return (struct unwind_memory){ top, region->end };
 }
 
 struct callers *callers_of(const struct dbt_thread *thread)
 {
 	static const uint8_t by_dwarf_number[UNWIND_REGS] = { RAX, RDX, RCX, RBX, RSI, RDI, RBP, RSP,
 							      R8,  R9,  R10, R11, R12, R13, R14, R15 };
-	static uint64_t pcs[UNWIND_FRAMES_MAX];
-	struct capture capture = { .regs = { .pc = thread->pc, .interrupted = 1 },
-				   .memory = stack_memory(thread->regs[RSP]) };
-	capture.memory_start = (uintptr_t)capture.memory.data;
+	uint64_t pcs[CALLERS_MAX];
+	struct unwind_memory memory = stack_memory(thread->regs[RSP]);
+	struct unwind_regs regs = { .pc = thread->pc, .interrupted = 1 };
 	for (size_t i = 0; i < UNWIND_REGS; i++)
-		capture.regs.r[i] = thread->regs[by_dwarf_number[i]];
-	size_t count = 0;
-	struct finder finder = { { find_rule, NULL }, memcheck.config->callers };
-	unwind_walk(&capture, &finder.finder, pcs, &count);
+		regs.r[i] = thread->regs[by_dwarf_number[i]];
+	size_t count = unwind(regs, memory, pcs, 0);
 	if (count)
 		return intern(pcs, count);
 	/* It has jumped to no code, perhaps by a call. */
-	pcs[count++] = thread->pc;
-	capture.regs.interrupted = 0;
-	capture.regs.r[UNWIND_SP] += sizeof(uint64_t);
-	if (dbt_read(&capture.regs.pc, thread->regs[RSP], sizeof capture.regs.pc))
-		unwind_walk(&capture, &finder.finder, pcs, &count);
-	return intern(pcs, count);
+	pcs[0] = thread->pc;
+	regs.interrupted = 0;
+	regs.r[UNWIND_SP] += sizeof(uint64_t);
+	return intern(pcs, unwind_read(&memory, thread->regs[RSP], &regs.pc) ? unwind(regs, memory, pcs, 1) : 1);
 }
 
 struct callers *callers_at(uint64_t pc)
@@ -182,7 +194,7 @@ static void add_spot(caller_list *list, const struct spot *spot)
 	struct site_names names;
 	namer->name(namer, spot->site, &names);
 	for (const struct site_name *name = names.names; name < names.names + names.count; name++) {
-		caller.function = caller.symbol = kept(name->function);
+		caller.function = caller.symbol = spot->site.module->kind == MODULE_UNKNOWN ? NULL : kept(name->function);
 		caller.file = kept(name->file);
 		caller.line = name->line;
 		VEC_PUSH(list, caller);

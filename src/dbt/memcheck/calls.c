@@ -192,7 +192,9 @@ static void check_register(struct visit *visit, unsigned index)
 			   index > visit->shape.row->variants->selector_arg;
 	if (!(uint16_t)registers->general[reg] || is_optional)
 		return;
-	SCOPED(memory_drop) char *parameter = xasprintf("%s(%s)", visit->shape.row->name, visit->arg->name);
+	/* The table has the kernel's names, and suppressions have valgrind's. */
+	const char *name = strcmp(visit->arg->name, "error_code") == 0 ? "status" : visit->arg->name;
+	SCOPED(memory_drop) char *parameter = xasprintf("%s(%s)", visit->shape.row->name, name);
 	struct finding *finding = finding_begin(visit->thread, "SyscallParam", "Param", parameter);
 	if (!finding)
 		return;
@@ -258,7 +260,9 @@ static void define_unshown(struct visit *visit)
 		      false, "");
 		return touch(visit, args[3], args[0] & CLONE_CHILD_SETTID ? sizeof(pid_t) : 0, false, "");
 	case SYS_madvise:
-		return touch(visit, args[0], (int)args[2] == MADV_DONTNEED ? args[1] : 0, false, "");
+		if ((int)args[2] != MADV_DONTNEED)
+			return;
+		return slabs_near(args[0]) ? touch(visit, args[0], args[1], false, "") : shadow_set(args[0], args[1], DEFINED);
 	case SYS_mincore:
 		return touch(visit, args[2], (args[1] + GUESS_MAX - 1) / GUESS_MAX, false, "");
 	}

@@ -1,5 +1,4 @@
 /* Explains the signal that ends the program. */
-#include "dbt/core/cache.h"
 #include "dbt/memcheck/internal.h"
 #include "dbt/memcheck/plan.h"
 
@@ -13,15 +12,12 @@ static bool can_read(uint64_t address, unsigned size)
  * fault may be the shadow's, so the address comes from the instruction. */
 static void report_access(struct dbt_thread *thread, uint64_t *address)
 {
-	uint8_t bytes[ZYDIS_MAX_INSTRUCTION_LENGTH];
 	struct dbt_insn insn;
-	if (!dbt_read(bytes, thread->pc, sizeof bytes) ||
-	    insn_decode(&insn, thread->pc, (struct bytes){ bytes, sizeof bytes }, true) != DECODED)
+	if (!insn_read(&insn, thread->pc))
 		return;
 	struct footprint print = footprint_of(&insn);
-	struct work work = { .thread = thread, .step = &(struct step){ .borrowed = 0 } };
 	for (const struct operand *access = print.accesses; access < print.accesses + print.count; access++) {
-		uint64_t start = work_address(&work, access);
+		uint64_t start = address_in(thread, access);
 		if (access->base == RSP || can_read(start, access->size))
 			continue;
 		*address = start;
@@ -64,9 +60,12 @@ void report_crash(struct dbt_thread *thread, const siginfo_t *cause)
 {
 	const char *explanation = explanation_of(cause), *name = sigabbrev_np(cause->si_signo);
 	uint64_t address = explanation ? (uintptr_t)cause->si_addr : 0;
-	if (explanation && cause->si_signo == SIGSEGV && address == thread->pc)
+	bool is_fault = explanation && cause->si_signo == SIGSEGV;
+	if (is_fault && address == thread->pc)
 		report_jump(thread);
-	else if (explanation && cause->si_signo == SIGSEGV)
+	else if (is_fault && !can_read(thread->regs[RSP] - RED_ZONE, 1))
+		explanation = "Stack overflow";
+	else if (is_fault)
 		report_access(thread, &address);
 	struct finding *finding = NEW(struct finding);
 	*finding = (struct finding){

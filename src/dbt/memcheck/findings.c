@@ -181,7 +181,8 @@ void report_troubles(struct dbt_thread *thread, uint64_t argument)
 	const struct registers *registers = &state_of(thread)->registers;
 	dbt_lock(thread);
 	for (unsigned i = 0; i < registers->trouble_count; i++)
-		report_trouble(thread, &registers->troubles[i]);
+		if (registers->troubles[i].kind != TROUBLE_CONDITION || !branch_is_moot(thread))
+			report_trouble(thread, &registers->troubles[i]);
 	dbt_unlock(thread);
 }
 

@@ -154,13 +154,13 @@ void emit_new_frame(struct emitter *e)
 	const struct dbt_insn *insn = e->insn;
 	if (!(insn->registers & 1 << RSP))
 		return;
+	uint64_t callee = insn_is_direct(insn) ? insn_target(insn) : 0;
 	if (insn->decoded.operand_count_visible == 2 && is_register(&insn->operands[0], ZYDIS_REGISTER_RSP))
 		emit_move_of_top(e);
 	else if (starts_leaf_frame(e))
 		emit_paint(e, 0, RED_ZONE, insn->pc);
-	else if (insn_flow(insn) == FLOW_CALL) {
-		uint64_t callee = insn_is_direct(insn) ? insn_target(insn) : 0;
-		if (may_use_red_zone(e, callee))
-			emit_paint(e, sizeof(uint64_t), RED_ZONE, callee ? callee : insn->pc);
-	}
+	else if (insn_flow(insn) == FLOW_CALL && may_use_red_zone(e, callee))
+		emit_paint(e, sizeof(uint64_t), RED_ZONE, callee ? callee : insn->pc);
+	else if (insn_flow(insn) == FLOW_RETURN && may_use_red_zone(e, 0))
+		emit_paint(e, 0, RED_ZONE, insn->pc);
 }

@@ -20,7 +20,6 @@ struct thread_state {
 	unsigned muted;     /* How often it has asked that errors be ignored. */
 	uint64_t args[6];   /* Of its system call. */
 	uint32_t room;      /* What that call's pointed length was before. */
-	uint64_t exit_code; /* While the libraries free their own memory. */
 };
 
 static inline struct thread_state *state_of(struct dbt_thread *thread)
@@ -78,6 +77,9 @@ uint64_t report_range(struct dbt_thread *thread, uint64_t start, uint64_t size, 
 /* Gives the description of a range for reports, and returns a handle. */
 uint64_t label_add(struct dbt_thread *thread, uint64_t start, uint64_t size, const char *text);
 bool label_remove(uint64_t handle);
+
+/* shortcut.c: whether both ways of the branch at the thread's pc come to the same. */
+bool branch_is_moot(struct dbt_thread *thread);
 
 /* crash.c */
 void report_crash(struct dbt_thread *thread, const siginfo_t *cause);

@@ -14,6 +14,7 @@ sources += files(
   'roots.c',
   'rules.c',
   'shadow.c',
+  'shortcut.c',
   'shuffle.c',
   'slabs.c',
   'strings.S',

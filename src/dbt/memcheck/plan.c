@@ -60,7 +60,7 @@ static struct operand memory_operand(const struct dbt_insn *insn, const ZydisDec
 	return operand;
 }
 
-static struct operand operand_of(const struct dbt_insn *insn, const ZydisDecodedOperand *given)
+struct operand operand_of(const struct dbt_insn *insn, const ZydisDecodedOperand *given)
 {
 	struct operand operand = { .kind = OPERAND_CONSTANT };
 	if (given->type == ZYDIS_OPERAND_TYPE_REGISTER)
@@ -75,6 +75,17 @@ static struct operand operand_of(const struct dbt_insn *insn, const ZydisDecoded
 	operand.written = given->actions & ZYDIS_OPERAND_ACTION_MASK_WRITE;
 	operand.read = given->actions & (ZYDIS_OPERAND_ACTION_MASK_READ | ZYDIS_OPERAND_ACTION_CONDWRITE);
 	return operand;
+}
+
+bool insn_read(struct dbt_insn *insn, uint64_t pc)
+{
+	uint8_t bytes[ZYDIS_MAX_INSTRUCTION_LENGTH];
+	return dbt_read(bytes, pc, sizeof bytes) && insn_decode(insn, pc, (struct bytes){ bytes, sizeof bytes }, true) == DECODED;
+}
+
+uint64_t address_in(struct dbt_thread *thread, const struct operand *operand)
+{
+	return work_address(&(struct work){ .thread = thread, .step = &(struct step){ .borrowed = 0 } }, operand);
 }
 
 /* Not the flags, nor the pointers that an instruction moves on the side. */

@@ -12,6 +12,10 @@ struct footprint {
 	bool always; /* The step must run whatever the shadows are. */
 };
 
+bool insn_read(struct dbt_insn *insn, uint64_t pc);
+struct operand operand_of(const struct dbt_insn *insn, const ZydisDecodedOperand *given);
+/* In a hook or a helper. */
+uint64_t address_in(struct dbt_thread *thread, const struct operand *operand);
 uint16_t flags_changed(const ZydisDecodedInstruction *decoded);
 struct footprint footprint_of(const struct dbt_insn *insn);
 /* For use at the emitter's place. It lasts until steps_free. */

@@ -28,7 +28,7 @@ static struct {
 	uint64_t strings, lower_case;
 	const char *strings_module;
 	uint64_t cleaners[CLEANER_COUNT];
-	bool own_operators, exiting, cleaning;
+	bool own_operators, exiting;
 } found;
 
 static bool note_exit(struct dbt_thread *thread, const struct replacement *self)
@@ -48,20 +48,25 @@ static bool is_alone(const struct dbt_thread *thread)
 static bool clean_up(struct dbt_thread *thread, const struct replacement *self)
 {
 	(void)self;
-	if (found.cleaning) {
-		thread->regs[RDI] = state_of(thread)->exit_code;
-		thread->regs[RSP] -= sizeof(uint64_t);
+	/* The call of _exit, while a cleaner runs. */
+	static struct {
+		struct partial status;
+		uint64_t back;
+	} call;
+	struct registers *registers = &state_of(thread)->registers;
+	if (call.back) {
+		thread->regs[RDI] = call.status.bits;
+		registers_set(registers, RDI, call.status.unknown);
+		dbt_write(thread->regs[RSP] -= sizeof call.back, &call.back, sizeof call.back);
 	}
-	found.cleaning = false;
-	for (size_t i = 0; found.exiting && is_alone(thread) && i < CLEANER_COUNT; i++) {
-		if (!found.cleaners[i])
+	call.back = 0;
+	for (size_t i = 0; found.exiting && is_alone(thread) && !call.back && i < CLEANER_COUNT; i++) {
+		if (!found.cleaners[i] || !dbt_read(&call.back, thread->regs[RSP], sizeof call.back))
 			continue;
-		found.cleaning = true;
-		state_of(thread)->exit_code = thread->regs[RDI];
+		call.status = (struct partial){ thread->regs[RDI], registers->general[RDI] };
 		dbt_write(thread->regs[RSP], &thread->pc, sizeof thread->pc);
 		dbt_jump(thread, found.cleaners[i]);
 		found.cleaners[i] = 0;
-		break;
 	}
 	return false;
 }

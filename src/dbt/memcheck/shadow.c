@@ -9,6 +9,7 @@ enum {
 	LARGE = 256 << 10,
 	PATTERN_SIZE = 1 << 20,
 	PATTERN_MAPPINGS_MAX = 4096, /* For one range; the kernel allows a process some 65,000. */
+	ORIGINS_UP_TO = 64 << 20,
 	FRESH = MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE,
 };
 
@@ -72,4 +73,14 @@ void shadow_set(uint64_t start, uint64_t size, uint8_t shadow)
 	memset(shadow_of(start), shadow, head);
 	set_pages(start + head, size - head - tail, shadow);
 	memset(shadow_of(start + size - tail), shadow, tail);
+}
+
+void origins_set(uint64_t start, uint64_t size, uint32_t origin)
+{
+	uint64_t filled = MIN(size, ORIGINS_UP_TO + -(uintptr_t)origin_of(start) % PAGE);
+	uint64_t dropped = (size - filled) / PAGE * PAGE;
+	origins_fill(start, filled, origin);
+	if (dropped)
+		madvise(origin_of(start + filled), dropped, MADV_DONTNEED);
+	origins_fill(start + filled + dropped, size - filled - dropped, origin);
 }

@@ -62,3 +62,5 @@ void shadow_copy(uint64_t to, uint64_t from, uint64_t size, bool with_origins);
 struct error *shadow_open(bool with_origins, int *channel);
 /* For a range of any size, whose shadow takes memory only as it is used. */
 void shadow_set(uint64_t start, uint64_t size, uint8_t shadow);
+/* Far into a large range the origin is left unknown. */
+void origins_set(uint64_t start, uint64_t size, uint32_t origin);

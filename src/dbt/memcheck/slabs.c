@@ -10,6 +10,7 @@ enum {
 	ALIGNMENT = 16,
 	FINE_UP_TO = 512,
 	SLOT_MAX = 128 << 10,
+	LOOK_AHEAD = 8,
 	CLASS_COUNT = 80,
 	LARGE = CLASS_COUNT,
 };
@@ -130,12 +131,11 @@ struct block *slabs_allocate(uint64_t size, uint64_t alignment, bool zeroed)
 		return NULL;
 	const struct slab *slab = slab_at(block->start);
 	uint64_t slot = slab->start + (block - slab->blocks) * slab->slot_size;
-	bool was_used = block->freed;
 	*block = (struct block){ .start = round_up(slot + GAP, alignment), .size = size };
 	if (slab->class == LARGE) {
 		shadow_set(slot, block->start - slot, FORBIDDEN);
 		shadow_set(block->start + size, slot + slab->size - block->start - size, FORBIDDEN);
-	} else if (zeroed && was_used) {
+	} else if (zeroed) {
 		memset((void *)block->start, 0, size);
 	}
 	return block;
@@ -159,6 +159,8 @@ static void recycle(struct block *block)
 {
 	struct slab *slab = slab_at(block->start);
 	if (slab->class != LARGE) {
+		__builtin_prefetch(shadow_of(block->start), 1);
+		__builtin_prefetch((void *)block->start, 1);
 		VEC_PUSH(&heap.spare[slab->class], block);
 		return;
 	}
@@ -175,6 +177,7 @@ void slabs_release(const struct block *block)
 	block_refs *queue = &heap.quarantine;
 	while (heap.quarantined > memcheck.config->quarantine) {
 		struct block *oldest = queue->items[heap.oldest++];
+		__builtin_prefetch(queue->items[MIN(heap.oldest + LOOK_AHEAD, queue->count - 1)]);
 		heap.quarantined -= oldest->size + GAP;
 		recycle(oldest);
 	}

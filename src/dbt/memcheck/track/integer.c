@@ -2,11 +2,6 @@
  * bits could change it. */
 #include "dbt/memcheck/track/step.h"
 
-/* A value of which some bits are not known. */
-struct partial {
-	uint64_t bits, unknown;
-};
-
 static unsigned size_of(const struct work *work)
 {
 	return work->step->operands[work->step->sources[0]].size;
@@ -309,21 +304,21 @@ void rule_bit(struct work *work)
 	work->flags = unknown & bit ? FLAG_CARRY : 0;
 }
 
-/* `lane` holds the condition's code. */
-static bool holds(const struct work *work, uint64_t flags)
+bool condition_holds(unsigned code, uint64_t flags)
 {
 	bool zero = flags & FLAG_ZERO, carry = flags & FLAG_CARRY, sign = flags & FLAG_SIGN;
 	bool overflow = flags & FLAG_OVERFLOW, less = sign != overflow;
 	unsigned results = overflow | carry << 1 | zero << 2 | (carry || zero) << 3 | sign << 4 |
 			   !!(flags & FLAG_PARITY) << 5 | less << 6 | (less || zero) << 7;
-	return (results >> work->step->lane / 2 ^ work->step->lane) & 1;
+	return (results >> code / 2 ^ code) & 1;
 }
 
+/* `lane` holds the condition's code. */
 static bool condition_is_known(const struct work *work)
 {
 	uint64_t unknown = work->registers->flags & work->step->tested, flags = work->thread->flags;
 	for (uint64_t flipped = unknown; flipped; flipped = (flipped - 1) & unknown)
-		if (holds(work, flags ^ flipped) != holds(work, flags))
+		if (condition_holds(work->step->lane, flags ^ flipped) != condition_holds(work->step->lane, flags))
 			return false;
 	return true;
 }
@@ -337,7 +332,7 @@ void rule_choose(struct work *work)
 {
 	struct partial kept = operand_at(work, 0), other = operand_at(work, 1);
 	if (condition_is_known(work))
-		give(work, holds(work, work->thread->flags) ? other.unknown : kept.unknown);
+		give(work, condition_holds(work->step->lane, work->thread->flags) ? other.unknown : kept.unknown);
 	else
 		give(work, kept.unknown | other.unknown | (kept.bits ^ other.bits));
 }

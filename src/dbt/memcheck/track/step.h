@@ -31,6 +31,11 @@ union lanes {
 	uint64_t words[VECTOR_SIZE / sizeof(uint64_t)];
 };
 
+/* A value of which some bits are not known. */
+struct partial {
+	uint64_t bits, unknown;
+};
+
 enum trouble_kind {
 	TROUBLE_READ,
 	TROUBLE_WRITE,
@@ -186,6 +191,7 @@ enum rule_variant {
 };
 
 /* integer.c */
+bool condition_holds(unsigned code, uint64_t flags);
 step_rule rule_copy, rule_extend, rule_sign, rule_exchange, rule_exchange_add, rule_compare_exchange,
 	rule_swap_bytes, rule_add, rule_subtract, rule_negate, rule_address, rule_multiply, rule_and, rule_or,
 	rule_xor, rule_shift, rule_double_shift, rule_scan, rule_lowest_bit, rule_low_bits, rule_bit,
