@@ -138,7 +138,8 @@ struct callers *callers_of(const struct dbt_thread *thread)
 	pcs[0] = thread->pc;
 	regs.interrupted = 0;
 	regs.r[UNWIND_SP] += sizeof(uint64_t);
-	return intern(pcs, unwind_read(&memory, thread->regs[RSP], &regs.pc) ? unwind(regs, memory, pcs, 1) : 1);
+	return intern(pcs,
+		      unwind_read(&memory, thread->regs[RSP], &regs.pc) ? unwind(regs, memory, pcs, 1) : 1);
 }
 
 struct callers *callers_at(uint64_t pc)
@@ -194,7 +195,8 @@ static void add_spot(caller_list *list, const struct spot *spot)
 	struct site_names names;
 	namer->name(namer, spot->site, &names);
 	for (const struct site_name *name = names.names; name < names.names + names.count; name++) {
-		caller.function = caller.symbol = spot->site.module->kind == MODULE_UNKNOWN ? NULL : kept(name->function);
+		caller.function = caller.symbol =
+			spot->site.module->kind == MODULE_UNKNOWN ? NULL : kept(name->function);
 		caller.file = kept(name->file);
 		caller.line = name->line;
 		VEC_PUSH(list, caller);

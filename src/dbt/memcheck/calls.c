@@ -262,7 +262,8 @@ static void define_unshown(struct visit *visit)
 	case SYS_madvise:
 		if ((int)args[2] != MADV_DONTNEED)
 			return;
-		return slabs_near(args[0]) ? touch(visit, args[0], args[1], false, "") : shadow_set(args[0], args[1], DEFINED);
+		return slabs_near(args[0]) ? touch(visit, args[0], args[1], false, "")
+					   : shadow_set(args[0], args[1], DEFINED);
 	case SYS_mincore:
 		return touch(visit, args[2], (args[1] + GUESS_MAX - 1) / GUESS_MAX, false, "");
 	}

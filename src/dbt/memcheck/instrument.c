@@ -254,8 +254,7 @@ static bool needs_test(const struct emitter *e, const struct operand *access)
 static void emit_step(struct emitter *e)
 {
 	const struct footprint *print = &trace.prints[emitter_index(e)];
-	struct step *step = step_of(e, print);
-	step->unchecked = print->count && is_unchecked(e, &print->accesses[0]);
+	struct step *step = step_of(e, print, print->count && is_unchecked(e, &print->accesses[0]));
 	emit_quick(e, &step->quick, report_troubles);
 }
 

@@ -17,9 +17,9 @@ extern struct memcheck memcheck;
 
 struct thread_state {
 	struct registers registers;
-	unsigned muted;     /* How often it has asked that errors be ignored. */
-	uint64_t args[6];   /* Of its system call. */
-	uint32_t room;      /* What that call's pointed length was before. */
+	unsigned muted;   /* How often it has asked that errors be ignored. */
+	uint64_t args[6]; /* Of its system call. */
+	uint32_t room;    /* What that call's pointed length was before. */
 };
 
 static inline struct thread_state *state_of(struct dbt_thread *thread)

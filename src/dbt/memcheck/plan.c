@@ -80,12 +80,14 @@ struct operand operand_of(const struct dbt_insn *insn, const ZydisDecodedOperand
 bool insn_read(struct dbt_insn *insn, uint64_t pc)
 {
 	uint8_t bytes[ZYDIS_MAX_INSTRUCTION_LENGTH];
-	return dbt_read(bytes, pc, sizeof bytes) && insn_decode(insn, pc, (struct bytes){ bytes, sizeof bytes }, true) == DECODED;
+	return dbt_read(bytes, pc, sizeof bytes) &&
+	       insn_decode(insn, pc, (struct bytes){ bytes, sizeof bytes }, true) == DECODED;
 }
 
 uint64_t address_in(struct dbt_thread *thread, const struct operand *operand)
 {
-	return work_address(&(struct work){ .thread = thread, .step = &(struct step){ .borrowed = 0 } }, operand);
+	return work_address(&(struct work){ .thread = thread, .step = &(struct step){ .borrowed = 0 } },
+			    operand);
 }
 
 /* Not the flags, nor the pointers that an instruction moves on the side. */
@@ -233,12 +235,30 @@ static bool is_untracked(const struct dbt_insn *insn)
 	return insn->decoded.encoding == ZYDIS_INSTRUCTION_ENCODING_EVEX;
 }
 
+static bool is_plain_move(const struct step *step)
+{
+	const struct operand *target = &step->operands[step->target],
+			     *source = &step->operands[step->sources[0]];
+	bool copies =
+		step->rule == rule_copy || (step->rule == rule_shuffle && target->size >= VECTOR_SIZE / 2);
+	for (unsigned i = 0; step->rule == rule_shuffle && i < target->size; i++)
+		copies &= step->order[i] == 1 + VECTOR_SIZE + i;
+	return copies && step->count == 2 && !step->with_origins && target->size == source->size &&
+	       target->size >= sizeof(uint64_t) && source->kind != OPERAND_CONSTANT &&
+	       !(target->kind == OPERAND_GENERAL && target->number == RSP);
+}
+
 static void adjust_to_rule(struct step *step, const struct dbt_insn *insn)
 {
 	const ZydisDecodedInstruction *decoded = &insn->decoded;
 	step_rule *rule = step->rule;
 	if (rule == rule_set || rule == rule_choose || rule == rule_branch)
 		step->lane = decoded->opcode & 0xf;
+	if (rule == rule_add && step->variant == PLAIN && is_idiom(step)) {
+		step->rule = rule_shift;
+		step->variant = SHIFT_LEFT;
+		step->operands[1] = (struct operand){ .size = 1, .read = true, .value = 1 };
+	}
 	if (rule == rule_x87)
 		plan_x87(step, insn);
 	if (rule == rule_multiply && decoded->operand_count_visible == 1)
@@ -254,7 +274,7 @@ static void adjust_to_rule(struct step *step, const struct dbt_insn *insn)
 	}
 }
 
-struct step *step_of(const struct emitter *e, const struct footprint *footprint)
+struct step *step_of(const struct emitter *e, const struct footprint *footprint, bool unchecked)
 {
 	const struct dbt_insn *insn = e->insn;
 	const ZydisDecodedInstruction *decoded = &insn->decoded;
@@ -263,6 +283,7 @@ struct step *step_of(const struct emitter *e, const struct footprint *footprint)
 		step_new(e, row->run ? row->run : run_step, MIN(decoded->operand_count + 2, OPERANDS_MAX));
 	step->rule = is_untracked(insn) || !memcheck.config->undefined_values ? rule_defined : row->rule;
 	step->slots = footprint->slots;
+	step->unchecked = unchecked;
 	step->variant = is_bit_string(insn, row) ? BIT_STRING : row->variant;
 	step->lane = row->lane;
 	step->source_lane = row->source_lane;
@@ -274,6 +295,8 @@ struct step *step_of(const struct emitter *e, const struct footprint *footprint)
 	     given < insn->operands + decoded->operand_count; given++)
 		if (is_data(given))
 			add_operand(step, operand_of(insn, given));
+	if (flags_changed(decoded) & (FLAG_SIGN | FLAG_OVERFLOW))
+		step->computed |= ORDER_IS_KNOWN;
 	if (row->rule == rule_address)
 		add_address_parts(step);
 	if (decoded->mnemonic == ZYDIS_MNEMONIC_INC || decoded->mnemonic == ZYDIS_MNEMONIC_DEC)
@@ -284,5 +307,7 @@ struct step *step_of(const struct emitter *e, const struct footprint *footprint)
 		step->rule = rule_whole;
 	}
 	adjust_to_rule(step, insn);
+	if (!step->unchecked && is_plain_move(step))
+		step->quick.run = run_move;
 	return step;
 }

@@ -20,7 +20,7 @@ uint16_t flags_changed(const ZydisDecodedInstruction *decoded);
 struct footprint footprint_of(const struct dbt_insn *insn);
 /* For use at the emitter's place. It lasts until steps_free. */
 struct step *step_new(const struct emitter *e, step_runner *run, unsigned operand_count);
-struct step *step_of(const struct emitter *e, const struct footprint *footprint);
+struct step *step_of(const struct emitter *e, const struct footprint *footprint, bool unchecked);
 void steps_free(void);
 
 /* rules.c */

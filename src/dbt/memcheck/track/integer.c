@@ -124,10 +124,9 @@ static void subtract(struct work *work, struct partial a, struct partial b)
 		work->flags &= ~FLAG_ZERO;
 	if (order_is_known(a, b))
 		work->flags &= ~FLAG_CARRY;
-	/* A signed comparison tests only whether these two differ. */
-	if (order_is_known((struct partial){ a.bits ^ top, a.unknown },
-			   (struct partial){ b.bits ^ top, b.unknown }))
-		work->flags &= ~(FLAG_SIGN | FLAG_OVERFLOW);
+	if (any && order_is_known((struct partial){ a.bits ^ top, a.unknown },
+				  (struct partial){ b.bits ^ top, b.unknown }))
+		work->flags |= ORDER_IS_KNOWN;
 }
 
 void rule_subtract(struct work *work)
@@ -162,7 +161,8 @@ void rule_address(struct work *work)
 	unsigned shift = work->step->operands[2].shift;
 	struct partial base = { work_value(work, 1).words[0], work->in[1].words[0] };
 	struct partial index = { work_value(work, 2).words[0] << shift, work->in[2].words[0] << shift };
-	give(work, sum_of(base, index, (struct partial){ work->step->operands[3].value, 0 }).unknown);
+	struct partial none = { 0 }, displacement = { work->step->operands[3].value, 0 };
+	give(work, sum_of(sum_of(base, index, none), displacement, none).unknown);
 }
 
 static uint64_t spread_by(uint64_t unknown, struct partial factor)
@@ -237,7 +237,7 @@ void rule_shift(struct work *work)
 	give_with_flags(work,
 			(struct partial){ shifted(value.bits, count, size, how),
 					  shifted(value.unknown, count, size, how) },
-			last_out ? FLAG_CARRY | FLAG_OVERFLOW : 0);
+			(last_out ? FLAG_CARRY : 0) | (value.unknown ? FLAG_OVERFLOW : 0));
 	if (!count)
 		work->flags = work->registers->flags;
 }
@@ -317,8 +317,13 @@ bool condition_holds(unsigned code, uint64_t flags)
 static bool condition_is_known(const struct work *work)
 {
 	uint64_t unknown = work->registers->flags & work->step->tested, flags = work->thread->flags;
+	bool is_ordered = work->registers->flags & ORDER_IS_KNOWN && work->step->tested & FLAG_SIGN &&
+			  work->step->tested & FLAG_OVERFLOW;
+	if (is_ordered)
+		unknown &= ~(FLAG_SIGN | FLAG_OVERFLOW);
 	for (uint64_t flipped = unknown; flipped; flipped = (flipped - 1) & unknown)
-		if (condition_holds(work->step->lane, flags ^ flipped) != condition_holds(work->step->lane, flags))
+		if (condition_holds(work->step->lane, flags ^ flipped) !=
+		    condition_holds(work->step->lane, flags))
 			return false;
 	return true;
 }
@@ -332,7 +337,8 @@ void rule_choose(struct work *work)
 {
 	struct partial kept = operand_at(work, 0), other = operand_at(work, 1);
 	if (condition_is_known(work))
-		give(work, condition_holds(work->step->lane, work->thread->flags) ? other.unknown : kept.unknown);
+		give(work,
+		     condition_holds(work->step->lane, work->thread->flags) ? other.unknown : kept.unknown);
 	else
 		give(work, kept.unknown | other.unknown | (kept.bits ^ other.bits));
 }

@@ -94,13 +94,18 @@ void registers_note_x87(struct registers *registers)
 		  registers->x87 || registers->x87_status || is_dirty(&registers->vectors[VECTOR_COUNT - 1]));
 }
 
-void registers_set_vector(struct registers *registers, unsigned number, const union lanes *shadow)
+static void note_vector(struct registers *registers, unsigned number)
 {
-	registers->vectors[number] = *shadow;
 	if (SLOT_VECTORS + number == SLOT_X87)
 		registers_note_x87(registers);
 	else
-		set_dirty(registers, SLOT_VECTORS + number, is_dirty(shadow));
+		set_dirty(registers, SLOT_VECTORS + number, is_dirty(&registers->vectors[number]));
+}
+
+void registers_set_vector(struct registers *registers, unsigned number, const union lanes *shadow)
+{
+	registers->vectors[number] = *shadow;
+	note_vector(registers, number);
 }
 
 void registers_set_flags(struct registers *registers, uint16_t shadow)
@@ -268,6 +273,47 @@ bool run_step(struct dbt_thread *thread, const struct dbt_quick *quick)
 	if (work.flags & step->computed)
 		registers->origins[SLOT_FLAGS] = work.origin;
 	return registers->trouble_count;
+}
+
+/* NULL if the operand is memory that may need a report. */
+static loose_word *plain_shadow(const struct work *work, const struct operand *operand)
+{
+	struct registers *registers = work->registers;
+	if (operand->kind == OPERAND_GENERAL)
+		return &registers->general[operand->number];
+	if (operand->kind == OPERAND_VECTOR)
+		return registers->vectors[operand->number].words;
+	uint64_t address = work_address(work, operand);
+	if ((operand->base != NO_REG && registers->general[operand->base]) ||
+	    (operand->index != NO_REG && registers->general[operand->index]) ||
+	    !is_shadowed(address, VECTOR_SIZE))
+		return NULL;
+	return (loose_word *)shadow_of(address);
+}
+
+bool run_move(struct dbt_thread *thread, const struct dbt_quick *quick)
+{
+	struct work work;
+	work_begin(&work, thread, quick);
+	const struct operand *target = &work.step->operands[work.step->target];
+	const loose_word *from = plain_shadow(&work, &work.step->operands[work.step->sources[0]]);
+	loose_word *to = plain_shadow(&work, target);
+	unsigned count = target->size / sizeof *to;
+	bool plain = from && to;
+	for (unsigned i = 0; plain && i < count; i++)
+		plain = !has_forbidden_byte(from[i]) && !has_forbidden_byte(to[i]);
+	if (!plain)
+		return run_step(thread, quick);
+	for (unsigned i = 0; i < count; i++)
+		to[i] = from[i];
+	if (target->kind == OPERAND_GENERAL)
+		set_dirty(work.registers, target->number, *to);
+	if (target->kind != OPERAND_VECTOR)
+		return false;
+	if (work.step->vex && target->size < VECTOR_SIZE)
+		to[2] = to[3] = 0;
+	note_vector(work.registers, target->number);
+	return false;
 }
 
 bool work_reads_undefined(const struct work *work)

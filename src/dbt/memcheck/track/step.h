@@ -24,6 +24,8 @@ enum {
 	FLAG_DIRECTION = 1 << 10,
 	FLAG_OVERFLOW = 1 << 11,
 	STATUS_FLAGS = 0x8d5,
+	/* Only in the shadow: the sign and the overflow are undefined, but whether they differ is not. */
+	ORDER_IS_KNOWN = 1 << 1,
 };
 
 union lanes {
@@ -149,6 +151,8 @@ static inline uint64_t all_if(bool undefined)
 /* step.c */
 typedef bool step_runner(struct dbt_thread *thread, const struct dbt_quick *quick);
 step_runner run_step;
+/* The same, but faster, for a copy of whole words from `sources[0]` to `target` that needs no origin. */
+step_runner run_move;
 void work_begin(struct work *work, struct dbt_thread *thread, const struct dbt_quick *quick);
 uint64_t work_register(const struct work *work, enum reg reg);
 union lanes work_value(const struct work *work, unsigned operand);
