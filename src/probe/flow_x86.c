@@ -1,12 +1,14 @@
 #include "probe/flow.h"
 
-#include <fnmatch.h>
-
 #include "out/text.h"
 #include "probe/functions.h"
-#include "sym/name.h"
-#include "sym/symtab.h"
 #include "x86/disassemble.h"
+
+enum {
+	CALLEES_MAX = 256
+};
+
+typedef VEC(const struct subject_symbol *) symbol_list;
 
 static struct disassembly instruction_at(const struct subject *subject, uint64_t address)
 {
@@ -20,41 +22,6 @@ bool flow_reaches(const struct subject *subject, uint64_t start, uint64_t addres
 		if (at.kind == DISASSEMBLED_BAD || start == address)
 			return at.kind != DISASSEMBLED_BAD;
 	}
-	return false;
-}
-
-static bool imports(const struct subject *subject, const char *name)
-{
-	struct symbol_table table = symbol_table_of(subject->image, SHT_DYNSYM);
-	for (size_t i = 0; i < table.count; i++)
-		if (strcmp(symbol_table_name(&table, i), name) == 0)
-			return !symbol_table_at(&table, i).defined;
-	return false;
-}
-
-/* These return twice or on another stack, or look at who called them. */
-static bool uses_its_return_address(const struct subject_symbol *symbol, const struct place *entry)
-{
-	static const char *const names[] = { "*setjmp",    "*vfork",   "*[gs]etcontext", "*swapcontext",
-					     "*clone",     "*clone3",  "dl*open",        "dl*sym",
-					     "*backtrace", "_Unwind_*" };
-	for (size_t i = 0; symbol->start == entry->address && i < COUNT_OF(names); i++)
-		if (fnmatch(names[i], symbol->name, 0) == 0)
-			return true;
-	return false;
-}
-
-/* The kernel's return probe replaces the return address. That ends a program whose stack is then walked or
- * moved: by an exception, a panic, a coroutine or Go's collector. */
-static bool needs_return_address(const struct subject *subject, const struct place *entry)
-{
-	if (file_moves_stacks(subject->image) || entry->address == image_entry(subject->image).value ||
-	    imports(subject, "__gxx_personality_v0") || imports(subject, "_Unwind_RaiseException") ||
-	    imports(subject, "swapcontext"))
-		return true;
-	VEC_EACH(symbol, &subject->symbols)
-		if (name_is_mangled(symbol->name) || uses_its_return_address(symbol, entry))
-			return true;
 	return false;
 }
 
@@ -80,6 +47,15 @@ static void note_doubt(struct subject *subject, const struct place *entry, const
 			     place_function_name(subject, entry), jump->text);
 }
 
+static void note_tail_call(struct subject *subject, const struct place *entry, const struct disassembly *jump)
+{
+	const struct subject_symbol *callee =
+		jump->direct ? subject_function_at(subject, jump->target) : NULL;
+	warnings_add(&subject->warnings,
+		     "where %s ends by jumping to %s, the hit comes at that jump, and has no $retval",
+		     place_function_name(subject, entry), callee ? callee->name : "another function");
+}
+
 static struct error *add_exits(struct subject *subject, const struct place *entry,
 			       const struct subject_symbol *part, place_list *into)
 {
@@ -95,6 +71,8 @@ static struct error *add_exits(struct subject *subject, const struct place *entr
 		bool leaves =
 			jumps && (at.direct ? !stays_within(subject, entry->symbol, at.target) : at.refers);
 		place.kind = leaves ? PLACE_TAIL_CALL : PLACE_EXIT;
+		if (leaves && at.kind == DISASSEMBLED_JUMP)
+			note_tail_call(subject, entry, &at);
 		if (at.kind == DISASSEMBLED_RETURN || (leaves && at.kind == DISASSEMBLED_JUMP))
 			VEC_PUSH(into, place);
 		else if (jumps && (leaves || !at.direct))
@@ -103,14 +81,62 @@ static struct error *add_exits(struct subject *subject, const struct place *entr
 	return NULL;
 }
 
+/* Such an instruction may return twice, go on with another stack, or keep the return address. */
+static bool leaves_the_stack(const struct disassembly *at)
+{
+	const char *last = strrchr(at->text, ',');
+	bool loads = text_starts(at->text, "mov") || text_starts(at->text, "xchg");
+	return text_starts(at->text, "syscall") || (loads && last && strcmp(last, ",%rsp") == 0) ||
+	       (loads && strstr(at->text, " (%rsp),"));
+}
+
+/* Appends the functions that `function` leads to. Fails if not all of them are known. */
+static bool add_callees(const struct subject *subject, const struct subject_symbol *function,
+			symbol_list *reached)
+{
+	struct disassembly at;
+	for (uint64_t address = function->start; address < function->start + function->size;
+	     address += at.length) {
+		at = instruction_at(subject, address);
+		if (at.kind == DISASSEMBLED_BAD || leaves_the_stack(&at))
+			return false;
+		if (at.kind != DISASSEMBLED_CALL && at.kind != DISASSEMBLED_JUMP &&
+		    at.kind != DISASSEMBLED_BRANCH)
+			continue;
+		const struct subject_symbol *callee =
+			at.direct ? subject_function_at(subject, at.target) : NULL;
+		if (!callee || at.target - callee->start >= callee->size)
+			return false;
+		bool known = false;
+		VEC_EACH(other, reached)
+			known |= *other == callee;
+		if (!known)
+			VEC_PUSH(reached, callee);
+	}
+	return true;
+}
+
+/* The kernel's return probe replaces the return address. That ends a program whose stack is then walked or
+ * moved: by an exception, a panic, a coroutine or Go's collector. Any code that is not in sight may do so. */
+static bool spares_return_address(const struct subject *subject, const struct subject_symbol *function)
+{
+	SCOPED(vec_drop) symbol_list reached = { 0 };
+	VEC_PUSH(&reached, function);
+	for (size_t i = 0; i < reached.count; i++)
+		if (i == CALLEES_MAX || !add_callees(subject, reached.items[i], &reached))
+			return false;
+	return !file_moves_stacks(subject->image) && function->start != image_entry(subject->image).value;
+}
+
 struct error *flow_add_returns(struct subject *subject, const struct place *entry, place_list *into)
 {
-	if (subject_is_kernel(subject) || !needs_return_address(subject, entry)) {
+	bool sized = entry->symbol && entry->symbol->size;
+	if (subject_is_kernel(subject) || (sized && spares_return_address(subject, entry->symbol))) {
 		VEC_PUSH(into, *entry);
 		VEC_LAST(into)->kind = PLACE_RETURN;
 		return NULL;
 	}
-	if (!entry->symbol || !entry->symbol->size)
+	if (!sized)
 		return error_new("a return probe in %s is safe only where a symbol tells the function's size",
 				 subject->title);
 	TRY(add_exits(subject, entry, entry->symbol, into));

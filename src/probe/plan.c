@@ -209,6 +209,11 @@ static struct error *check_absences(struct planning *p, const struct probe_spec 
 		size_t absences = p->plan->fields.items[i].absences;
 		const char *value = p->arguments.items[i].value;
 		bool is_float = p->plan->fields.items[i].shape.style == FIELD_STYLE_FLOAT;
+		if (absences == p->places.count && p->places.items[0].kind == PLACE_TAIL_CALL)
+			return error_hint(
+				error_new("%s cannot be read at %s: the function ends by jumping to another",
+					  value, spec->point),
+				"probe the return of that one; without %s, sonde probe names it", value);
 		if (absences == p->places.count)
 			return error_hint(error_new("%s cannot be read at %s: it is %s", value, spec->point,
 						    is_float ? "in a vector register, or optimised out"
