@@ -68,7 +68,13 @@ static struct error *table_show(struct table *table, const struct invocation *ca
 		"the delay is unknown for %s switch%s after a sleep, whose wake-up was not recorded%s",
 		figure_count(latencies->unknown).text, latencies->unknown == 1 ? "" : "es",
 		latencies->has_wake_ups ? "" : "; that needs root");
+	SCOPED(memory_drop)
+	char *gaps = xasprintf("switches are missing in %s place%s, and the runs and delays around them are "
+			       "left out; record tracepoints with -a, or use sonde sched COMMAND",
+			       figure_count(latencies->gaps).text, plural(latencies->gaps));
 	recording_warnings(rec, &warnings);
+	if (latencies->gaps)
+		VEC_PUSH(&warnings, gaps);
 	if (latencies->unknown)
 		VEC_PUSH(&warnings, unknown);
 	if (args->reading.json)

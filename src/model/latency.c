@@ -70,6 +70,12 @@ void latencies_wake(struct latencies *latencies, uint32_t tid, uint64_t time)
 	}
 }
 
+void latencies_forget(struct latencies *latencies)
+{
+	MAP_EACH(struct thread, thread, &latencies->threads)
+		thread->state = THREAD_UNKNOWN;
+}
+
 static void follow(struct latencies *latencies, const struct event *event)
 {
 	struct thread *thread = thread_of(latencies, event->tid);
@@ -94,9 +100,9 @@ static struct error *accept_event(struct event_sink *sink, const struct event *e
 {
 	struct latencies *latencies = CONTAINER_OF(sink, struct latencies, sink);
 	hit_reader_observe(&latencies->hits, event);
-	if (event->kind == EVENT_LOSS) { /* Or a lost switch would pass for a long delay. */
-		MAP_EACH(struct thread, thread, &latencies->threads)
-			thread->state = THREAD_UNKNOWN;
+	if (event->kind == EVENT_LOSS) {
+		latencies_forget(latencies);
+		map_free(&latencies->runners);
 	} else if (event_is_hit(event)) {
 		if (!latencies->own_switches)
 			latencies_take_hit(latencies, event);
@@ -115,11 +121,14 @@ struct error *latencies_load(struct latencies *latencies, struct recording *rec)
 {
 	latencies->sink.accept = accept_event;
 	latencies->threads = MAP_OF(uint32_t, struct thread);
+	latencies->runners = MAP_OF(uint32_t, uint32_t);
 	latencies->has_switches = latencies->own_switches = recording_run(rec)->flags & RUN_SWITCHES;
 	TRY(recording_replay(rec, &latencies->sink));
 	if (!latencies->has_switches)
 		return error_hint(error_new("the recording has no context switches"),
 				  "make one with sonde perf sched record, or sonde record --off-cpu");
+	if (latencies->gaps)
+		latencies_forget(latencies);
 	MAP_EACH(struct thread, thread, &latencies->threads)
 		stop_running(latencies, thread, recording_health(rec)->end);
 	size_t kept = 0;
@@ -184,6 +193,7 @@ void latencies_free(struct latencies *latencies)
 	VEC_FREE(&latencies->cpus);
 	VEC_FREE(&latencies->tasks);
 	map_free(&latencies->threads);
+	map_free(&latencies->runners);
 	hit_reader_free(&latencies->hits);
 	strpool_free(&latencies->names);
 }

@@ -33,7 +33,9 @@ struct latencies {
 
 	struct event_sink sink;
 	struct map threads;
-	bool own_switches; /* The recording has LEAVE and ENTER, so tracepoints would only repeat them. */
+	struct map runners; /* From a CPU to the thread that a tracepoint last gave it. */
+	uint64_t gaps;      /* Times that another left it. */
+	bool own_switches;  /* The recording has LEAVE and ENTER, so tracepoints would only repeat them. */
 	bool has_switches, has_wake_ups;
 	struct hit_reader hits;
 	struct strpool names;
@@ -48,6 +50,8 @@ void latencies_free(struct latencies *latencies);
 
 /* For latency_hits.c. A thread became runnable without leaving a CPU. */
 void latencies_wake(struct latencies *latencies, uint32_t tid, uint64_t time);
+/* Where switches are missing, or one would pass for a long run or delay. */
+void latencies_forget(struct latencies *latencies);
 /* Takes the scheduler's tracepoints, which perf sched record writes, as switches and wake-ups. */
 void latencies_take_hit(struct latencies *latencies, const struct event *event);
 

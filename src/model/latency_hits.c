@@ -32,6 +32,19 @@ static void emit(const struct hit *hit, struct event event, const char *tid_fiel
 	error_free(latencies->sink.accept(&latencies->sink, &event));
 }
 
+/* The thread that leaves a CPU must be the one that last got it. Tracepoints that were recorded for some
+ * processes only do not show the others leave. */
+static void check_chain(const struct hit *hit)
+{
+	bool fresh;
+	uint32_t *runner = map_put(&hit->latencies->runners, &hit->event->cpu, &fresh);
+	if (!fresh && *runner != value_of(hit, "prev_pid").number) {
+		hit->latencies->gaps++;
+		latencies_forget(hit->latencies);
+	}
+	*runner = value_of(hit, "next_pid").number;
+}
+
 void latencies_take_hit(struct latencies *latencies, const struct event *event)
 {
 	const struct hit_kind *kind = hit_kind_of(&latencies->hits, event);
@@ -43,6 +56,7 @@ void latencies_take_hit(struct latencies *latencies, const struct event *event)
 	if (!text_starts(event->sample.counter, "sched:sched_switch"))
 		return;
 	latencies->has_switches = true;
+	check_chain(&hit);
 	enum leave_reason reason =
 		value_of(&hit, "prev_state").number & STATE_BITS ? LEAVE_SLEEP : LEAVE_PREEMPTED;
 	emit(&hit, (struct event){ .kind = EVENT_LEAVE, .leave.reason = reason }, "prev_pid", "prev_comm");
