@@ -46,8 +46,8 @@ struct annotation {
 	VEC(struct annotated_instruction) instructions; /* By address. */
 	VEC(struct annotated_line) lines;               /* By file and number, with their neighbours. */
 	bool disassembled;
-	bool exact; /* Its weights were counted, and the number of samples means nothing. */
-	bool self_only; /* It is not known which lines and instructions made the calls. */
+	bool exact;      /* Its weights were counted, and the number of samples means nothing. */
+	bool self_only;  /* It is not known which lines and instructions made the calls. */
 	text_list notes; /* Why a part is missing, or may be wrong. */
 	struct strpool strings;
 };

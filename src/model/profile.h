@@ -58,11 +58,11 @@ struct profile {
 	struct hit_reader hits;
 	struct strpool field_texts;
 	struct strpool *field_pool; /* If set, it takes their place. */
-	bool unfolded;      /* Python stacks keep the interpreter's own functions. */
-	struct map costs;   /* From struct profile_key to struct cost. */
-	struct map threads; /* Their waits in progress. */
-	text_list counters; /* Every one that has a sample, selected or not. */
-	bool live;          /* It is only `span` of a recording that goes on. */
+	bool unfolded;              /* Python stacks keep the interpreter's own functions. */
+	struct map costs;           /* From struct profile_key to struct cost. */
+	struct map threads;         /* Their waits in progress. */
+	text_list counters;         /* Every one that has a sample, selected or not. */
+	bool live;                  /* It is only `span` of a recording that goes on. */
 	struct time_range span;
 	struct profile_observer *observer; /* Or NULL. */
 };

@@ -87,7 +87,8 @@ static void tally_callers(struct census *census, const struct stack *stack)
 	for (; stack && !census->seen.items[stack->id]; stack = stack->caller) {
 		census->seen.items[stack->id] = true;
 		const struct function *caller = stack->caller ? stack->caller->frame->function : NULL;
-		census->stray_callers |= caller && caller->module->kind == MODULE_UNKNOWN && !(caller->flags & FUNCTION_CUT_MARK);
+		census->stray_callers |= caller && caller->module->kind == MODULE_UNKNOWN &&
+					 !(caller->flags & FUNCTION_CUT_MARK);
 		tally_unnamed(census, stack->frame->function, 0);
 		note_runtime(census, stack->frame->function->module);
 	}
@@ -173,7 +174,8 @@ static void describe(struct gaps *gaps, const struct census *census)
 			 list_text(arena, &census->unnamed_modules, census->whole),
 			 census->named_late ? "" : " and record again");
 	if (census->unmapped)
-		gaps_add(gaps, "%s of the profile is [unknown]: the recording does not tell what was mapped there",
+		gaps_add(gaps,
+			 "%s of the profile is [unknown]: the recording does not tell what was mapped there",
 			 share_text(arena, census->unmapped, census->whole));
 	describe_generated_code(gaps, census);
 	if (census->stray_callers)

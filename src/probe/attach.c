@@ -47,7 +47,9 @@ struct error *probes_available(bool in_kernel)
 	return error_hint(error_new("this kernel has no uprobes"), "it needs CONFIG_UPROBE_EVENTS");
 }
 
-struct error *probe_attr(const struct probe_site *site, struct perf_event_attr *out)
+/* The event points into `site`. Never set `inherit` on it: the kernel would read that pointer again in the
+ * target at each fork, and fail the fork. */
+static struct error *probe_attr(const struct probe_site *site, struct perf_event_attr *out)
 {
 	long type = pmu_type(!site->path);
 	*out = (struct perf_event_attr){

@@ -24,9 +24,6 @@ typedef VEC(int) attachments;
 
 /* An error with a remedy if this kernel has no such probes. */
 struct error *probes_available(bool in_kernel);
-/* The event points into `site`. Never set `inherit` on it: the kernel would read that pointer again in the
- * target at each fork, and fail the fork. */
-struct error *probe_attr(const struct probe_site *site, struct perf_event_attr *out);
 /* Opens that event. A program attached to it runs on every CPU, for all threads of process `pid` but not its
  * children, or with -1 for every process. A kprobe's program runs for every process in either case. */
 struct error *probe_open(const struct probe_site *site, pid_t pid, int *fd);

@@ -165,7 +165,8 @@ static void print(void *context)
 }
 
 /* Fails if the format is not understood, or if it divides by zero or reads astray with this record. */
-static bool word_by_format(struct hit_reader *reader, const struct layout *layout, struct bytes record, struct buffer *into)
+static bool word_by_format(struct hit_reader *reader, const struct layout *layout, struct bytes record,
+			   struct buffer *into)
 {
 	if (layout->event->flags & TEP_EVENT_FL_FAILED)
 		return false;

@@ -116,7 +116,8 @@ const struct layout_field *layout_find(const struct layout *layout, const char *
 	return NULL;
 }
 
-struct bytes layout_bytes(const struct layout_field *field, struct bytes record)
+/* A field's bytes, which for a dynamic array are its elements. Empty if they are not within `record`. */
+static struct bytes layout_bytes(const struct layout_field *field, struct bytes record)
 {
 	struct cursor c = cursor_over(record);
 	cursor_seek(&c, field->offset);

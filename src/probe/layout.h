@@ -57,8 +57,6 @@ void layout_drop(struct layout **owner);
 
 /* Or NULL. */
 const struct layout_field *layout_find(const struct layout *layout, const char *name);
-/* A field's bytes, which for a dynamic array are its elements. Empty if they are not within `record`. */
-struct bytes layout_bytes(const struct layout_field *field, struct bytes record);
 struct field_value layout_value(const struct layout *layout, const struct layout_field *field,
 				struct bytes record);
 /* The next element of an array. */

@@ -129,11 +129,11 @@ void annotation_write_perf(FILE *out, const struct annotation *annotation, const
 		notice("%s: %s", annotation->function->name, *note);
 	if (line_summary)
 		put_line_summary(out, annotation, style);
-	buffer_printf(&text,
-		      "Source code & Disassembly of %s for %s (%" PRIu64 " samples, percent: %s period)",
-		      text_basename(annotation->function->module->path),
-		      section.counter ? section.counter : measure_name(section.measure),
-		      annotation_count(annotation, annotation->share.self), style.of_profile ? "global" : "local");
+	buffer_printf(
+		&text, "Source code & Disassembly of %s for %s (%" PRIu64 " samples, percent: %s period)",
+		text_basename(annotation->function->module->path),
+		section.counter ? section.counter : measure_name(section.measure),
+		annotation_count(annotation, annotation->share.self), style.of_profile ? "global" : "local");
 	fprintf(out, " %s |\t", style.counts ? "Samples" : "Percent");
 	text_put(out, buffer_text(&text));
 	fputc('\n', out);

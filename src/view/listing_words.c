@@ -58,7 +58,8 @@ void listing_word_figures(struct buffer *into, const struct listing *listing, si
 	struct share share = found ? *found : (struct share){ 0 };
 	word_cells(into, listing, figure_share(listing, share.self, true).text,
 		   figure_share(listing, share.total, false).text,
-		   share.total.count ? figure_count(annotation_count(listing->annotation, share.total)).text : "");
+		   share.total.count ? figure_count(annotation_count(listing->annotation, share.total)).text
+				     : "");
 }
 
 void listing_word_instruction(struct buffer *into, const struct annotated_instruction *instruction)

@@ -27,7 +27,7 @@ struct stat_view {
 	const char *separator; /* For STAT_PERF_CSV. */
 	bool plain_numbers;    /* STAT_PERF_TEXT ignores the locale. */
 	bool simulated;
-	bool delayed;          /* The wall time leaves out a command's beginning. */
+	bool delayed; /* The wall time leaves out a command's beginning. */
 	enum stat_subject subject;
 	const char *names;   /* The command line, or the list of ids or CPUs. */
 	struct buffer notes; /* A line each. The forms that programs read leave them to stderr. */
