@@ -78,7 +78,7 @@ static _Noreturn void use_formats(const struct perf_header *header)
 	_exit(0);
 }
 
-/* libtraceevent crashes on some damaged formats, so a child process tries them first. */
+/* guard_run cannot catch a hang or an abort of libtraceevent, so a child process tries the formats first. */
 static bool are_usable(const struct perf_header *header)
 {
 	int status = 0;
