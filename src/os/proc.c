@@ -176,9 +176,27 @@ static bool has_ended(const struct proc_status *status)
 	return (status->state == 'Z' || status->state == 'X') && status->threads <= 1;
 }
 
+/* The kernel's lists of children may skip some when another ends, but are empty only if there are none. */
+static bool may_have_children(const pid_list *pids)
+{
+	VEC_EACH(pid, pids) {
+		SCOPED(vec_drop) pid_list tids = { 0 };
+		folder_numbers(&tids, "/proc/%d/task", *pid);
+		if (!tids.count)
+			return true;
+		VEC_EACH(tid, &tids) {
+			SCOPED(buffer_free) struct buffer children = { 0 };
+			if (error_ignore(file_read(&children, "/proc/%d/task/%d/children", *pid, *tid)) ||
+			    children.size)
+				return true;
+		}
+	}
+	return false;
+}
+
 void proc_add_descendants(pid_list *pids)
 {
-	if (error_ignore(proc_check_ours()))
+	if (error_ignore(proc_check_ours()) || !may_have_children(pids))
 		return;
 	SCOPED(map_free) struct map parents = MAP_OF(pid_t, pid_t);
 	SCOPED(vec_drop) pid_list all = { 0 };

@@ -50,13 +50,19 @@ static bool expand(struct packed packed, void *out)
 	return done;
 }
 
-/* An entry is the contents and then their hash. */
+/* Several times as fast as hash_bytes, over the megabytes of a library's DWARF. */
+static uint64_t checksum(struct bytes bytes)
+{
+	return libdeflate_crc32(0, bytes.data, bytes.size);
+}
+
+/* An entry is the contents and then their checksum. */
 static bool take_cached(struct expansions *owner, int folder, const char *name, struct bytes *contents)
 {
 	struct bytes file = cache_file_map(folder, name);
 	struct cursor c = cursor_over(file);
 	contents->data = cursor_bytes(&c, contents->size).data;
-	if (!contents->data || cursor_u64(&c) != hash_bytes(contents->data, contents->size)) {
+	if (!contents->data || cursor_u64(&c) != checksum(*contents)) {
 		cache_file_unmap(&file);
 		return false;
 	}
@@ -79,9 +85,7 @@ struct error *section_contents(struct expansions *owner, const struct image *ima
 		image->build_id && packed.size >= CACHED_BYTES_MIN && packed.size <= CACHED_BYTES_MAX;
 	SCOPED(fd_drop) int folder = worth_keeping ? cache_folder_open("sections") : -1;
 	SCOPED(memory_drop)
-	char *name = folder < 0 ? NULL
-				: xasprintf("%s-%016" PRIx64, image->build_id,
-					    hash_bytes(packed.bytes.data, packed.bytes.size));
+	char *name = folder < 0 ? NULL : xasprintf("%s-%016" PRIx64, image->build_id, checksum(packed.bytes));
 	if (name && take_cached(owner, folder, name, out))
 		return NULL;
 
@@ -91,7 +95,7 @@ struct error *section_contents(struct expansions *owner, const struct image *ima
 		return error_new("%s cannot be expanded", section->name);
 	out->data = data;
 	if (name) {
-		uint64_t hash = hash_bytes(data, packed.size);
+		uint64_t hash = checksum(*out);
 		cache_file_store(folder, name,
 				 (struct iovec[]){ { data, packed.size }, { &hash, sizeof hash } }, 2);
 	}

@@ -124,19 +124,23 @@ static enum flow flow_of(const ZydisDecodedInstruction *decoded)
 struct instruction instruction_apply(struct bytes code, size_t at, struct frame_shape *shape)
 {
 	ZydisDecoder decoder;
+	ZydisDecoderContext context;
 	ZydisDecodedInstruction decoded;
-	ZydisDecodedOperand operands[ZYDIS_MAX_OPERAND_COUNT];
 	ZydisDecoderInit(&decoder, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64);
 	/* Linkers fill the space between sections with zeros, which would decode as additions. */
 	if (!code.data[at] && (at + 1 == code.size || !code.data[at + 1]))
 		return (struct instruction){ .flow = FLOW_TRAP, .end = at + 1 };
-	if (ZYAN_FAILED(ZydisDecoderDecodeFull(&decoder, code.data + at, code.size - at, &decoded, operands)))
+	if (ZYAN_FAILED(ZydisDecoderDecodeInstruction(&decoder, &context, code.data + at, code.size - at,
+						      &decoded)))
 		return (struct instruction){ .flow = FLOW_INVALID, .end = at + 1 };
 
 	struct instruction instruction = { .flow = flow_of(&decoded), .end = at + decoded.length };
 	instruction.indirect = !decoded.raw.imm[0].is_relative;
 	instruction.target = instruction.indirect ? SIZE_MAX : instruction.end + decoded.raw.imm[0].value.u;
-	if (instruction.flow == FLOW_NEXT)
+	if (shape && instruction.flow == FLOW_NEXT) {
+		ZydisDecodedOperand operands[ZYDIS_MAX_OPERAND_COUNT] = { 0 };
+		ZydisDecoderDecodeOperands(&decoder, &context, &decoded, operands, decoded.operand_count);
 		reshape(shape, &decoded, operands);
+	}
 	return instruction;
 }

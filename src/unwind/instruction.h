@@ -28,5 +28,6 @@ struct instruction {
 	bool indirect;
 };
 
-/* Decodes the instruction at offset `at`, which is inside `code`, and applies it to `shape`. */
+/* Decodes the instruction at offset `at`, which is inside `code`, and applies it to `shape` unless that is
+ * NULL. */
 struct instruction instruction_apply(struct bytes code, size_t at, struct frame_shape *shape);

@@ -78,7 +78,7 @@ static void add_cold_parts(struct python_image *python, struct bytes file,
 			   const struct frame_entries *entries, struct file_range part)
 {
 	for (size_t at = part.start; at < MIN(part.end, file.size);) {
-		struct instruction instruction = instruction_apply(file, at, &(struct frame_shape){ 0 });
+		struct instruction instruction = instruction_apply(file, at, NULL);
 		const uint64_t target = instruction.target;
 		at = MAX(instruction.end, at + 1);
 		if ((instruction.flow != FLOW_BRANCH && instruction.flow != FLOW_JUMP) ||
