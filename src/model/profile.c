@@ -230,6 +230,12 @@ const char *section_unit(struct section section, const char *time, const char *o
 	return section_is_time(section) ? time : section_is_bytes(section) ? "bytes" : other;
 }
 
+bool profile_counts_samples(const struct profile *profile, struct section section)
+{
+	uint32_t flags = recording_run(profile->rec)->flags;
+	return !(flags & (RUN_EXACT | RUN_HEAP)) && (!(flags & RUN_SUMS) || section_is_time(section));
+}
+
 bool section_holds(struct section section, const struct profile_key *key)
 {
 	return key->activity == ACTIVITY_RUNNING ? key->counter == section.counter

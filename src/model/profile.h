@@ -97,6 +97,9 @@ struct error *profile_sections(const struct profile *profile, enum measure measu
 /* Where the cost arose, or NULL. Every wait ends in the scheduler, so a wait's is its last user frame. */
 const struct stack *profile_key_level(const struct profile_key *key);
 bool section_holds(struct section section, const struct profile_key *key);
+/* Whether the counts of its costs are numbers of samples. Exact counts have none, and other tools' sums
+ * seldom say. */
+bool profile_counts_samples(const struct profile *profile, struct section section);
 /* Whether its weights are nanoseconds. */
 bool section_is_time(struct section section);
 bool section_is_bytes(struct section section);

@@ -58,7 +58,7 @@ void word_target(struct buffer *into, const struct run_info *run)
 		buffer_printf(into, " (process %u%s)", run->pids[0], run->pid_count > 1 ? " and others" : "");
 }
 
-static void word_amount(struct buffer *into, const struct tree *tree, bool exact)
+static void word_amount(struct buffer *into, const struct profile *profile, const struct tree *tree)
 {
 	struct section section = tree->section;
 	struct cost total = tree->total;
@@ -75,13 +75,14 @@ static void word_amount(struct buffer *into, const struct tree *tree, bool exact
 	else if (section_is_time(section))
 		buffer_printf(into, "on the CPU (%s sample%s of %s)", figure_count(total.count).text,
 			      plural(total.count), section.counter);
-	else if (exact)
-		buffer_printf(into, "%s", section.counter);
-	else
+	else if (profile_counts_samples(profile, section))
 		buffer_printf(into, "%s (%s sample%s)", section.counter, figure_count(total.count).text,
 			      plural(total.count));
-	buffer_printf(into, ", %s %s thread%s", tree->threads > 1 ? "summed over" : "in",
-		      figure_count(tree->threads).text, plural(tree->threads));
+	else
+		buffer_printf(into, "%s", section.counter);
+	if (!(recording_run(profile->rec)->flags & RUN_SUMS))
+		buffer_printf(into, ", %s %s thread%s", tree->threads > 1 ? "summed over" : "in",
+			      figure_count(tree->threads).text, plural(tree->threads));
 }
 
 static void word_emptiness(struct buffer *into, const struct profile *profile, struct section section)
@@ -91,6 +92,9 @@ static void word_emptiness(struct buffer *into, const struct profile *profile, s
 	bool narrowed = filter_narrows_samples(profile->filter) || filter_narrows_code(profile->filter);
 	if (profile->live && !profile_length(profile))
 		buffer_printf(into, "Measuring...");
+	else if (recording_run(profile->rec)->flags & RUN_SUMS)
+		buffer_printf(into, "%s",
+			      narrowed ? "Nothing matches the filters." : "The profile is empty.");
 	else if (narrowed && (section.counter || !samples))
 		buffer_printf(into, "Nothing in these %s matches the filters.", length.text);
 	else if (recording_run(profile->rec)->flags & RUN_HEAP)
@@ -124,7 +128,7 @@ void word_summary(struct buffer *into, const struct profile *profile, const stru
 			      section_is_bytes(tree->section) ? "of " : "", tree->section.counter,
 			      figure_count(tree->threads).text, tree->threads > 1 ? "es" : "");
 	else
-		word_amount(into, tree, recording_run(profile->rec)->flags & RUN_EXACT);
+		word_amount(into, profile, tree);
 	if (profile_length(profile)) /* Samples of perf may have no times. */
 		buffer_printf(into, ", during %s", figure_duration(profile_length(profile)).text);
 	if (filter_narrows_samples(profile->filter) ||

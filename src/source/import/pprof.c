@@ -33,6 +33,7 @@ struct reading {
 	struct map mappings, functions; /* Id to struct numbers */
 	struct map locations;           /* Id to frame_list, the innermost first */
 	struct numbers profile;
+	uint64_t period_unit;
 	size_t levels;
 	bool damaged;
 };
@@ -127,6 +128,8 @@ static struct error *read_parts(struct reading *r, struct bytes message)
 			VEC_PUSH(&r->samples, field.bytes);
 		else if (field.id == PPROF_LOCATION)
 			VEC_PUSH(&r->unplaced, field.bytes);
+		else if (field.id == PPROF_PERIOD_TYPE)
+			r->period_unit = numbers_of(r, field.bytes).at[PPROF_TYPE_UNIT];
 		else if (field.id == PPROF_STRING)
 			add_string(r, field.bytes);
 		else if (field.id < SMALL_FIELDS)
@@ -207,22 +210,37 @@ static const char *counter_of(struct reading *r, const struct numbers *type)
 			      strcmp(whole, "cpu-nanoseconds") == 0 ? "cpu-clock" : whole);
 }
 
-/* The default type comes first: the one that is named, or else the last. */
+/* How many samples a value stands for. Unless the profile says, that is its size in periods. Go's pairs of
+ * types, such as objects and bytes, come from the same samples, and the period is in the unit of only one. */
+static uint64_t samples_behind(struct reading *r, const number_list *values, size_t i)
+{
+	size_t other = MIN(i ^ 1, values->count - 1);
+	if (r->types.items[i].at[PPROF_TYPE_UNIT] != r->period_unit &&
+	    r->types.items[other].at[PPROF_TYPE_UNIT] == r->period_unit)
+		i = other;
+	return values->items[i] / MAX(r->profile.at[PPROF_PERIOD], 1);
+}
+
 static struct error *add_values(struct reading *r, struct stack_sum sum, const number_list *values,
 				const text_list *counters, size_t first)
 {
 	bool counted = values->count > 1 && strcmp(counters->items[0], "samples") == 0;
-	for (size_t step = 0; step < values->count; step++) {
-		size_t i = (first + step) % values->count;
+	for (size_t i = 0; i < values->count; i++) {
 		if ((int64_t)values->items[i] < 0)
 			return error_hint(
 				error_new("it has negative values, as a difference of two profiles does"),
 				"give the two profiles to sonde diff");
 		sum.counter = counters->items[i];
 		sum.weight = values->items[i];
-		sum.count = counted ? values->items[0] : sum.weight / MAX(r->profile.at[PPROF_PERIOD], 1);
-		if (sum.weight && !(counted && i == 0))
-			VEC_PUSH(&r->sums->sums, sum);
+		sum.count = counted ? values->items[0] : samples_behind(r, values, i);
+		if (!sum.weight || (counted && i == 0))
+			continue;
+		VEC_PUSH(&r->sums->sums, sum);
+		/* Counters are listed as they are first seen. */
+		if (i == first) {
+			*VEC_LAST(&r->sums->sums) = r->sums->sums.items[0];
+			r->sums->sums.items[0] = sum;
+		}
 	}
 	return NULL;
 }
@@ -261,7 +279,7 @@ struct error *pprof_read(struct bytes message, struct sums *sums)
 	VEC_EACH(location, &r.unplaced)
 		read_location(&r, *location);
 	SCOPED(vec_drop) text_list counters = { 0 };
-	size_t first = r.types.count - 1;
+	size_t first = r.types.count - 1; /* The default type, unless one is named. */
 	VEC_EACH(type, &r.types) {
 		if (r.profile.at[PPROF_DEFAULT_TYPE] &&
 		    type->at[PPROF_TYPE_NAME] == r.profile.at[PPROF_DEFAULT_TYPE])

@@ -27,6 +27,13 @@ bool export_takes(const struct export *export, const struct profile_key *key)
 	return false;
 }
 
+const char *export_comm(const struct export *export, const struct profile_key *key)
+{
+	/* Reports show the file's name in place of a thread's. */
+	const struct run_info *run = recording_run(export->profile->rec);
+	return run->flags & RUN_SUMS && strcmp(key->comm, run->command[0]) == 0 ? NULL : key->comm;
+}
+
 bool export_has_costs(const struct export *export)
 {
 	MAP_EACH(struct cost, cost, &export->profile->costs)

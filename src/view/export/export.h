@@ -18,6 +18,8 @@ struct error *export_chrome(FILE *out, const struct export *export);
 struct error *export_callgrind(FILE *out, const struct export *export);
 struct error *export_perf(FILE *out, const struct export *export);
 
+/* NULL if the profile names no thread. */
+const char *export_comm(const struct export *export, const struct profile_key *key);
 bool export_has_costs(const struct export *export);
 
 /* What the formats share. */

@@ -49,7 +49,8 @@ struct error *export_folded(FILE *out, const struct export *export)
 		if (!export_takes(export, key))
 			continue;
 		line.size = 0;
-		add_name(&line, key->comm);
+		if (export_comm(export, key))
+			add_name(&line, key->comm);
 		export_frames(export, key, &frames);
 		VEC_EACH(frame, &frames)
 			add_name(&line, (*frame)->function->name);

@@ -37,6 +37,7 @@ struct writing {
 	struct profile_observer observer;
 	FILE *out; /* NULL while the size is measured. */
 	uint64_t size;
+	bool has_kernel;
 	struct map mapped, comms;
 	struct buffer record;
 	VEC(uint64_t) chain;
@@ -135,6 +136,7 @@ static void see_cost(struct profile_observer *observer, const struct profile_key
 	}
 	build_chain(w, key->pid, sample ? key->stack : profile_key_level(key));
 	bool in_kernel = w->chain.count && w->chain.items[0] == PERF_CONTEXT_KERNEL;
+	w->has_kernel |= in_kernel;
 	PUT(w, uint64_t, w->chain.count ? w->chain.items[1] : 0);
 	PUT(w, uint32_t, key->pid, key->tid);
 	PUT(w, uint64_t, when.to, cost.weight, w->chain.count);
@@ -142,7 +144,7 @@ static void see_cost(struct profile_observer *observer, const struct profile_key
 	end_record(w, PERF_RECORD_SAMPLE, in_kernel ? PERF_RECORD_MISC_KERNEL : PERF_RECORD_MISC_USER);
 }
 
-static struct error *put_records(FILE *out, const struct export *export, uint64_t *size)
+static struct error *put_records(FILE *out, const struct export *export, struct file_head *head)
 {
 	SCOPED(writing_free)
 	struct writing w = { { .cost = see_cost },
@@ -150,7 +152,8 @@ static struct error *put_records(FILE *out, const struct export *export, uint64_
 			     .mapped = MAP_OF(uint64_t[2], bool),
 			     .comms = MAP_OF(uint32_t, const char *) };
 	TRY(export_replay(export, &w.observer));
-	*size = w.size;
+	head->data.size = w.size;
+	head->attr.exclude_kernel = !w.has_kernel; /* Or perf warns that the kernel's symbols were hidden. */
 	return NULL;
 }
 
@@ -182,9 +185,9 @@ struct error *export_perf(FILE *out, const struct export *export)
 			  .sample_period = 1,
 			  .sample_type = SAMPLE_TYPE },
 	};
-	TRY(put_records(NULL, export, &head.data.size));
+	TRY(put_records(NULL, export, &head));
 	fwrite(&head, sizeof head, 1, out);
-	TRY(put_records(out, export, &head.data.size));
+	TRY(put_records(out, export, &head));
 	put_event_name(out, &head,
 		       section.measure == MEASURE_CPU && section.counter ? section.counter
 									 : measure_name(section.measure));

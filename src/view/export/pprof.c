@@ -23,6 +23,12 @@ struct part {
 	struct pprof_part counts;
 };
 
+/* Then there are no samples to count. */
+static bool is_exact(const struct export *export)
+{
+	return recording_run(export->profile->rec)->flags & RUN_EXACT;
+}
+
 static void put_number(struct buffer *into, unsigned field, uint64_t value)
 {
 	buffer_uleb(into, field << 3 | WIRE_NUMBER);
@@ -139,10 +145,11 @@ static bool put_sample(struct part *part, const struct profile_key *key, struct 
 		buffer_uleb(&numbers, location_for(part, frames.items + start, end - start));
 	}
 	put_message(&sample, PPROF_SAMPLE_LOCATIONS, &numbers);
-	buffer_uleb(&numbers, cost.count);
+	if (!is_exact(part->export))
+		buffer_uleb(&numbers, cost.count);
 	buffer_uleb(&numbers, cost.weight);
 	put_message(&sample, PPROF_SAMPLE_VALUES, &numbers);
-	if (part->request->label_comms && *key->comm)
+	if (key->comm && *key->comm)
 		put_label(part, &sample, "comm", PPROF_LABEL_TEXT, string_for(part, key->comm));
 	if (part->request->label_ids) {
 		put_label(part, &sample, "pid", PPROF_LABEL_NUMBER, key->pid);
@@ -169,11 +176,15 @@ static struct part part_begin(const struct export *export, const struct pprof_re
 	struct part part = { export, request, .mappings = MAP_OF(void *, uint32_t),
 			     .functions = MAP_OF(void *[2], uint32_t),
 			     .locations = MAP_OF(uint64_t, uint32_t) };
-	bool is_time = section_is_time(export->section);
-	const char *name = is_time ? times[export->section.measure] : export->section.counter;
-	const char *unit = section_unit(export->section, "nanoseconds", "count");
+	struct section section = export->section;
+	const char *unit = section_unit(section, "nanoseconds", "count");
+	SCOPED(memory_drop)
+	char *name = xstrdup(section_is_time(section) ? times[section.measure] : section.counter);
+	if (section_is_bytes(section))
+		*strrchr(name, '-') = 0;
 	string_for(&part, "");
-	put_type(&part, PPROF_SAMPLE_TYPE, "samples", "count");
+	if (!is_exact(export))
+		put_type(&part, PPROF_SAMPLE_TYPE, "samples", "count");
 	put_type(&part, PPROF_SAMPLE_TYPE, name, unit);
 	put_type(&part, PPROF_PERIOD_TYPE, name, unit);
 	put_number(&part.bytes, PPROF_PERIOD, period);
@@ -232,8 +243,7 @@ static struct map gather(const struct export *export, const struct pprof_request
 			continue;
 		if (!request->label_ids)
 			key.pid = key.tid = 0;
-		if (!request->label_comms)
-			key.comm = NULL;
+		key.comm = request->label_comms ? export_comm(export, &key) : NULL;
 		cost_add(map_put(&sums, &key, NULL), *cost);
 		if (key.activity == ACTIVITY_RUNNING)
 			cost_add(sampled, *cost);
@@ -245,13 +255,13 @@ struct error *pprof_write(const struct export *export, struct pprof_request *req
 {
 	struct cost sampled = { 0 };
 	SCOPED(map_free) struct map sums = gather(export, request, &sampled);
-	bool exact = recording_run(export->profile->rec)->flags & RUN_EXACT;
-	uint64_t period = sampled.count && !exact ? MAX(sampled.weight / sampled.count, 1) : 1;
+	uint64_t period = sampled.count && !is_exact(export) ? MAX(sampled.weight / sampled.count, 1) : 1;
 	SCOPED(part_free) struct part part = part_begin(export, request, period);
 	MAP_EACH(struct cost, cost, &sums)
 		while (!part_accepts(&part, map_key_of(&sums, cost), *cost)) {
 			TRY(hand_over(&part, request));
 			part_free(&part);
+			request->date += MILLISECOND;
 			part = part_begin(export, request, period);
 		}
 	return hand_over(&part, request);
@@ -272,7 +282,9 @@ struct error *export_pprof(FILE *out, const struct export *export)
 {
 	const struct profile *profile = export->profile;
 	struct to_file file = { { recording_run(profile->rec)->start_date * SECOND, profile_length(profile),
-				  .label_comms = true, .label_ids = true, .take = write_part },
+				  .label_comms = true,
+				  .label_ids = !(recording_run(profile->rec)->flags & RUN_SUMS),
+				  .take = write_part },
 				out };
 	return pprof_write(export, &file.request);
 }

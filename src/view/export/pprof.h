@@ -17,5 +17,6 @@ struct pprof_request {
 	struct error *(*take)(struct pprof_request *request, struct pprof_part part);
 };
 
-/* Gives at least one part. */
+/* Gives at least one part. Each is dated a millisecond after the last: Pyroscope accepts profiles of equal
+ * date and labels, and then shows only one of them. */
 struct error *pprof_write(const struct export *export, struct pprof_request *request);
