@@ -29,8 +29,8 @@ static uint32_t thread_for(struct chronicle *chronicle, uint32_t pid, uint32_t t
 	uint32_t *place = map_put(&chronicle->by_tid, &tid, &fresh);
 	if (fresh || born) {
 		*place = chronicle->threads.count;
-		VEC_PUSH(&chronicle->threads,
-			 { pid, tid, "", slot_of(chronicle, time), chronicle->slots - 1, 0 });
+		VEC_PUSH(&chronicle->threads, { pid, tid, "", slot_of(chronicle, time), chronicle->slots - 1,
+						.born = born ? time : 0 });
 	}
 	return *place;
 }
@@ -58,6 +58,22 @@ static void add_stretch(struct chronicle *chronicle, struct stretch stretch, str
 		cost_add(map_put(&chronicle->stretches, &stretch, NULL), cost);
 }
 
+/* Only its parts in the chosen times. It counts once. */
+static void add_wait(struct chronicle *chronicle, struct stretch stretch, struct time_range when)
+{
+	const struct profile_filter *filter = chronicle->profile->filter;
+	uint64_t count = 1;
+	for (size_t i = 0; i < MAX(filter->times.count, 1); i++) {
+		struct time_range chosen = filter->times.count ? filter->times.items[i] : when,
+				  part = { MAX(when.from, chosen.from), MIN(when.to, chosen.to) };
+		if (part.from >= part.to)
+			continue;
+		add_stretch(chronicle, stretch, part,
+			    (struct cost){ part.to - part.from, count, part.to - part.from });
+		count = 0;
+	}
+}
+
 static uint32_t kind_of(const struct chronicle *chronicle, const struct profile_key *key)
 {
 	if (key->activity != ACTIVITY_RUNNING)
@@ -81,16 +97,20 @@ static void see_cost(struct profile_observer *observer, const struct profile_key
 		.kind = kind_of(chronicle, key),
 		.use = sample ? use_for(chronicle, sample) : chronicle->threads.items[thread].waits_in,
 	};
-	add_stretch(chronicle, stretch, when, cost);
+	if (sample)
+		add_stretch(chronicle, stretch, when, cost);
+	else
+		add_wait(chronicle, stretch, when);
 }
 
 static void see_wake_up(struct chronicle *chronicle, const struct event *event, uint32_t thread)
 {
 	struct time_range queued = { event->time - MIN(event->time, event->enter.queued), event->time };
 	uint64_t length = filter_overlap(chronicle->profile->filter, queued);
-	if (length)
-		add_stretch(chronicle, (struct stretch){ .thread = thread, .kind = STRETCH_QUEUED }, queued,
-			    (struct cost){ length, 1, length });
+	uint64_t born = chronicle->threads.items[thread].born;
+	add_wait(chronicle,
+		 (struct stretch){ .thread = thread, .kind = born ? STRETCH_STARTING : STRETCH_QUEUED },
+		 (struct time_range){ born ? born : queued.from, queued.to });
 	int64_t waker = event->enter.waker.watched ? chronicle_thread(chronicle, event->enter.waker.tid) : -1;
 	if (length && waker >= 0 && waker != thread)
 		map_put(&chronicle->wake_ups,
@@ -110,14 +130,28 @@ static void see_calls(struct chronicle *chronicle, const struct event *event)
 		   event->sum.count, event->sum.error ? event->sum.count : 0, event->sum.total });
 }
 
+/* Under another name, the filter no longer takes it. */
+static void lose_sight(struct chronicle *chronicle, const struct event *event)
+{
+	int64_t place = chronicle_thread(chronicle, event->tid);
+	if (place < 0)
+		return;
+	struct chronicled_thread *thread = &chronicle->threads.items[place];
+	thread->last = MIN(thread->last, slot_of(chronicle, event->time));
+	map_remove(&chronicle->by_tid, &event->tid);
+}
+
 static void see_event(struct profile_observer *observer, const struct event *event)
 {
 	struct chronicle *chronicle = CONTAINER_OF(observer, struct chronicle, observer);
 	if (event->kind == EVENT_CALL_SUM)
 		see_calls(chronicle, event);
-	bool of_thread = event->kind >= EVENT_SAMPLE && event->kind <= EVENT_ENTER;
-	if (!of_thread || !filter_takes_thread(chronicle->profile->filter, event))
+	if (event->kind < EVENT_SAMPLE || event->kind > EVENT_ENTER)
 		return;
+	if (!filter_takes_thread(chronicle->profile->filter, event)) {
+		lose_sight(chronicle, event);
+		return;
+	}
 	bool born = event->kind == EVENT_TASK && !event->task.found;
 	uint32_t place = thread_for(chronicle, event->pid, event->tid, event->time, born);
 	struct chronicled_thread *thread = &chronicle->threads.items[place];
@@ -128,6 +162,8 @@ static void see_event(struct profile_observer *observer, const struct event *eve
 		thread->waits_in = use_for(chronicle, event->leave.reason == LEAVE_PREEMPTED ? NULL : event);
 	else if (event->kind == EVENT_ENTER)
 		see_wake_up(chronicle, event, place);
+	if (!born)
+		thread->born = 0;
 }
 
 static struct error *build_with(struct chronicle *chronicle, const struct profile *profile, uint64_t slots)

@@ -6,8 +6,9 @@
 enum stretch_kind {
 	STRETCH_WAITING,
 	STRETCH_PREEMPTED,
-	STRETCH_QUEUED,  /* The end of a wait: woken, and not yet on a CPU. */
-	STRETCH_SAMPLES, /* Plus the counter's place in the profile's list. */
+	STRETCH_QUEUED,   /* The end of a wait: woken, and not yet on a CPU. */
+	STRETCH_STARTING, /* From its birth to its first CPU, which no measure counts. */
+	STRETCH_SAMPLES,  /* Plus the counter's place in the profile's list. */
 };
 
 /* Like samples or waits. Their cost is taken as spread evenly over their slots. */
@@ -28,6 +29,7 @@ struct chronicled_thread {
 	uint32_t pid, tid;
 	const char *name;
 	uint32_t first, last; /* The slots of its life. */
+	uint64_t born;        /* When, until its next event. */
 	uint32_t waits_in;    /* The use of its latest wait. */
 };
 

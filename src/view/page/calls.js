@@ -2,22 +2,23 @@
 /* global byId, wordAmount, selectedShare, WAITING, Table */
 /* exported Calls */
 
-function callsColumn(title, key, unit) {
-	return { title, width: '6.2em', value: (row) => row[key], text: (row) => row[key] >= 0.5 ? wordAmount(row[key], unit) : '' };
+function callsColumn(title, key, unit, minor) {
+	return { title, minor, width: '6.2em', value: (row) => row[key], text: (row) => row[key] >= 0.5 ? wordAmount(row[key], unit) : '' };
 }
 
 class Calls {
 	constructor(rec) {
 		this.rec = rec;
 		const count = callsColumn('Calls', 'calls', 'count'), waiting = callsColumn('Waiting', 'waiting', 'time');
-		const name = (title) => ({ title, className: 'code', text: (row) => row.name });
+		const name = (title, keepsEnd) => ({ title, keepsEnd, className: 'code', text: (row) => row.name });
 		this.calls = new Table('calls', {
-			columns: [name('Call'), count, callsColumn('Failed', 'failures', 'count'), callsColumn('CPU', 'cpu', 'time'), waiting],
-			order: 1, limit: 12,
+			columns: [name('Call'), count, callsColumn('Failed', 'failures', 'count', true), callsColumn('CPU', 'cpu', 'time', true), waiting],
+			order: 4, limit: 12,
 		});
 		this.files = new Table('files', {
-			columns: [name('File, socket or pipe'), count, callsColumn('Read', 'read', 'bytes'), callsColumn('Written', 'written', 'bytes'), waiting],
-			order: 1, limit: 12,
+			columns: [name('File, socket or pipe', true), count, callsColumn('Read', 'read', 'bytes', true),
+				callsColumn('Written', 'written', 'bytes', true), waiting],
+			order: 4, limit: 12,
 		});
 	}
 
@@ -50,7 +51,7 @@ class Calls {
 			for (const key of Object.keys(row))
 				sum[key] = (sum[key] || 0) + row[key];
 		});
-		return [...gathered.values()];
+		return [...gathered.values()].sort((a, b) => b.calls - a.calls);
 	}
 
 	show(selection) {

@@ -1,5 +1,7 @@
 #include "view/page/code.h"
 
+#include "view/page/table.h"
+
 struct page_code page_code_new(bool hide_inlined)
 {
 	const struct map numbers = MAP_OF(void *, uint32_t);
@@ -60,20 +62,19 @@ static const char *kind_of(const struct function *function)
 
 static void put_tables(struct page_code *code, struct buffer *tables)
 {
-	buffer_uleb(tables, code->stacks.count);
+	struct page_table table = { 0 };
 	MAP_EACH(uint32_t, number, &code->stacks) {
 		const struct stack *stack = item_of(&code->stacks, number);
-		buffer_uleb(tables, *number - number_of(&code->stacks, shown_level(code, stack->caller)));
-		buffer_uleb(tables, number_of(&code->frames, stack->frame));
+		PAGE_TABLE_ADD(&table, *number - number_of(&code->stacks, shown_level(code, stack->caller)),
+			       number_of(&code->frames, stack->frame));
 	}
-	buffer_uleb(tables, code->frames.count);
+	page_table_move(&table, tables);
 	MAP_EACH(uint32_t, number, &code->frames) {
 		const struct frame *frame = item_of(&code->frames, number);
-		buffer_uleb(tables, page_code_function(code, frame->function));
-		buffer_uleb(tables, number_of(&code->texts, frame->file));
-		buffer_uleb(tables, frame->line);
-		buffer_uleb(tables, frame->inlined);
+		PAGE_TABLE_ADD(&table, page_code_function(code, frame->function),
+			       number_of(&code->texts, frame->file), frame->line, frame->inlined);
 	}
+	page_table_move(&table, tables);
 }
 
 void page_code_put(struct page_code *code, struct json *json, struct buffer *tables)

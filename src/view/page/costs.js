@@ -10,26 +10,35 @@ function selectedShare(selection, table, row) {
 	return Math.max(0, Math.min(first + slots, selection.to) - Math.max(first, selection.from)) / slots;
 }
 
+/* Gives the weights on and off the CPU, and the numbers of samples and of waits. */
+function sumByStack({ stretches, stacks, counters, slots }, selection) {
+	const { kind, weight, count, stack } = stretches, wanted = new Uint8Array(SAMPLES + counters.length);
+	const running = new Float64Array(stacks.rows), waiting = new Float64Array(stacks.rows);
+	const everything = !selection.threads && selection.to - selection.from === slots;
+	let samples = 0, waits = 0;
+	selection.measure.kinds.forEach((one) => { wanted[one] = 1; });
+	for (let i = 0; i < kind.length; i++) {
+		const share = wanted[kind[i]] && (everything ? 1 : selectedShare(selection, stretches, i));
+		if (share && kind[i] < QUEUED) {
+			waiting[stack[i]] += weight[i] * share;
+			waits += count[i];
+		} else if (share) {
+			running[stack[i]] += weight[i] * share;
+			samples += count[i];
+		}
+	}
+	return [running, waiting, samples, waits];
+}
+
 /* `byStack` has the stacks' own weights; `self`, `total` and `offCpu` are by node. */
 function weigh(rec, selection) {
-	const { stretches, tree } = rec;
+	const { tree } = rec;
+	const [running, waiting, samples, waits] = sumByStack(rec, selection);
 	const column = () => new Float64Array(tree.size);
-	const costs = { byStack: new Float64Array(rec.stacks.rows), self: column(), offCpu: column(), samples: 0, waits: 0 };
-	const wanted = new Uint8Array(SAMPLES + rec.counters.length);
-	selection.measure.kinds.forEach((kind) => { wanted[kind] = 1; });
-	for (let i = 0; i < stretches.rows; i++) {
-		const share = wanted[stretches.kind[i]] && selectedShare(selection, stretches, i);
-		if (!share)
-			continue;
-		const weight = stretches.weight[i] * share, node = tree.of[stretches.stack[i]];
-		costs.byStack[stretches.stack[i]] += weight;
-		costs.self[node] += weight;
-		if (stretches.kind[i] < QUEUED) {
-			costs.offCpu[node] += weight;
-			costs.waits += stretches.count[i];
-		} else {
-			costs.samples += stretches.count[i];
-		}
+	const costs = { byStack: running, self: column(), offCpu: column(), samples, waits };
+	for (let stack = 0; stack < running.length; stack++) {
+		costs.self[tree.of[stack]] += costs.byStack[stack] += waiting[stack];
+		costs.offCpu[tree.of[stack]] += waiting[stack];
 	}
 	costs.ownOffCpu = costs.offCpu.slice();
 	costs.total = costs.self.slice();

@@ -7,6 +7,7 @@
 #include "model/profile_gaps.h"
 #include "syscall/table.h"
 #include "view/page/code.h"
+#include "view/page/table.h"
 #include "view/why.h"
 #include "view/wording.h"
 
@@ -25,13 +26,6 @@ static void writing_free(struct writing *w)
 	buffer_free(&w->tables);
 }
 
-#define PUT_ROW(w, ...)                                        \
-	do {                                                   \
-		const uint64_t row_[] = { __VA_ARGS__ };       \
-		for (size_t i_ = 0; i_ < COUNT_OF(row_); i_++) \
-			buffer_uleb(&(w)->tables, row_[i_]);   \
-	} while (0)
-
 static void put_run(struct writing *w)
 {
 	const struct profile *profile = w->page->profile;
@@ -47,10 +41,26 @@ static void put_run(struct writing *w)
 	json_uint(&w->json, "grain", w->chronicle.grain);
 	json_uint(&w->json, "slots", w->chronicle.slots);
 	json_bool(&w->json, "switches", run->flags & RUN_SWITCHES);
-	json_bool(&w->json, "tallied", run->flags & RUN_TALLIED);
+	json_bool(&w->json, "hasThreads", !(run->flags & RUN_SUMS));
+	json_bool(&w->json, "hasTimes", !(run->flags & (RUN_SUMS | RUN_EXACT | RUN_HEAP)));
 	json_bool(&w->json, "hasCalls", run->flags & RUN_CALLS);
 	json_string(&w->json, "measure", measure_name(w->page->measure));
 	json_string(&w->json, "counter", w->page->counter);
+}
+
+/* In slots. Empty for the whole run. */
+static void put_chosen_times(struct writing *w)
+{
+	json_array(&w->json, "times");
+	VEC_EACH(range, &w->page->profile->filter->times) {
+		json_array(&w->json, NULL);
+		for (size_t end = 0; end < 2; end++)
+			json_number(&w->json, NULL,
+				    ((double)(end ? range->to : range->from) - (double)w->chronicle.start) /
+					    (double)w->chronicle.grain);
+		json_array_end(&w->json);
+	}
+	json_array_end(&w->json);
 }
 
 static void put_counters_and_notes(struct writing *w)
@@ -63,6 +73,7 @@ static void put_counters_and_notes(struct writing *w)
 		json_object(&w->json, NULL);
 		json_string(&w->json, "name", *counter);
 		json_string(&w->json, "unit", section_unit(*VEC_LAST(&sections), "time", "count"));
+		json_bool(&w->json, "sampled", profile_counts_samples(profile, *VEC_LAST(&sections)));
 		json_object_end(&w->json);
 	}
 	json_array_end(&w->json);
@@ -137,23 +148,49 @@ static void put_path(struct writing *w, const struct path *path)
 	json_array_end(&w->json);
 }
 
+/* The stretches without their stacks, so that the timeline is drawn from few rows. */
+static void put_states(struct writing *w)
+{
+	struct state {
+		uint32_t thread, kind, in_kernel, first, last;
+	};
+	SCOPED(map_free) struct map states = MAP_OF(struct state, struct cost);
+	MAP_EACH(struct cost, cost, &w->chronicle.stretches) {
+		const struct stretch *s = map_key_of(&w->chronicle.stretches, cost);
+		bool in_kernel = s->stack && s->stack->frame->function->module->kind == MODULE_KERNEL;
+		cost_add(map_put(&states, &(struct state){ s->thread, s->kind, in_kernel, s->first, s->last },
+				 NULL),
+			 *cost);
+	}
+	struct page_table table = { 0 };
+	MAP_EACH(struct cost, cost, &states) {
+		const struct state *s = map_key_of(&states, cost);
+		PAGE_TABLE_ADD(&table, s->thread, s->kind, s->in_kernel, s->first, s->last - s->first,
+			       cost->weight, cost->count);
+	}
+	page_table_move(&table, &w->tables);
+}
+
 static void put_tables(struct writing *w)
 {
 	const struct chronicle *chronicle = &w->chronicle;
-	PUT_ROW(w, chronicle->stretches.count);
+	struct page_table table = { 0 };
 	MAP_EACH(struct cost, cost, &chronicle->stretches) {
 		const struct stretch *s = map_key_of(&chronicle->stretches, cost);
-		PUT_ROW(w, s->thread, s->kind, s->use, s->first, s->last - s->first, cost->weight,
-			cost->count, page_code_stack(&w->code, s->stack));
+		PAGE_TABLE_ADD(&table, s->thread, s->kind, s->use, s->first, s->last - s->first, cost->weight,
+			       cost->count, page_code_stack(&w->code, s->stack));
 	}
-	PUT_ROW(w, chronicle->calls.count);
+	page_table_move(&table, &w->tables);
+	put_states(w);
 	VEC_EACH(c, &chronicle->calls)
-		PUT_ROW(w, c->thread, c->use, c->first, c->last - c->first, c->calls, c->failures, c->total);
-	PUT_ROW(w, chronicle->wake_ups.count);
+		PAGE_TABLE_ADD(&table, c->thread, c->use, c->first, c->last - c->first, c->calls, c->failures,
+			       c->total);
+	page_table_move(&table, &w->tables);
 	MAP_EACH(bool, seen, &chronicle->wake_ups) {
 		const struct wake_up *wake_up = map_key_of(&chronicle->wake_ups, seen);
-		PUT_ROW(w, wake_up->slot, wake_up->waker, wake_up->woken);
+		PAGE_TABLE_ADD(&table, wake_up->slot, wake_up->waker, wake_up->woken);
 	}
+	page_table_move(&table, &w->tables);
 }
 
 static void put_all(struct writing *w)
@@ -161,6 +198,7 @@ static void put_all(struct writing *w)
 	const struct html_page *page = w->page;
 	json_object(&w->json, NULL);
 	put_run(w);
+	put_chosen_times(w);
 	put_counters_and_notes(w);
 	put_threads(w);
 	put_uses(w);

@@ -12,10 +12,10 @@ class Functions {
 			text: (row) => row[key] ? wordPercent(row[key], this.costs.whole) : '',
 		});
 		const amount = (title, key) => ({
-			title, width: '8.5em', value: (row) => row[key], text: (row) => row[key] ? wordAmount(row[key], this.unit) : '',
+			title, minor: true, width: '7.6em', value: (row) => row[key], text: (row) => row[key] ? wordAmount(row[key], this.unit) : '',
 		});
 		const name = (title) => ({ title, className: 'code', text: (row) => rec.functions[row.fn].name });
-		const module = { title: 'Module', width: '24%', className: 'faint', text: (row) => rec.functions[row.fn].module };
+		const module = { title: 'Module', minor: true, width: '18%', className: 'faint', text: (row) => rec.functions[row.fn].module };
 		const neighbours = (id, title) =>
 			new Table(id, { columns: [share('Total', 'total'), amount('Amount', 'total'), name(title), module], order: 0, limit: 6, choose });
 
@@ -28,7 +28,7 @@ class Functions {
 		this.lines = new Table('lines', {
 			columns: [
 				share('Self', 'self'), share('Total', 'total'),
-				{ title: 'Line', width: '28%', className: 'faint', text: (row) => `${baseName(rec.texts[row.file])}:${row.line}` },
+				{ title: 'Line', keepsEnd: true, width: '24%', className: 'faint', text: (row) => `${baseName(rec.texts[row.file])}:${row.line}` },
 				{ title: 'Source', className: 'code', text: (row) => (rec.source || {})[`${rec.texts[row.file]}:${row.line}`] || '' },
 			],
 			order: 1, limit: 8,

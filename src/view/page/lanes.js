@@ -1,5 +1,5 @@
 /* What threads were doing, column by column. */
-/* global WAITING, PREEMPTED, QUEUED, SAMPLES */
+/* global WAITING, PREEMPTED, QUEUED, STARTING, SAMPLES */
 /* exported STATES, listLanes, laneStates, longestStretch */
 
 const STATES = [['user', 'user'], ['kernel', 'kernel'], ['queued', 'queued for a CPU'], ['waiting', 'waiting']];
@@ -31,22 +31,25 @@ function spreader(range, columns) {
 	};
 }
 
-function sumStretches(rec, threads, range, columns) {
-	const { stretches: s, stacks, frames, functions } = rec, spread = spreader(range, columns);
+function sumStates(rec, threads, range, columns) {
+	const s = rec.states, spread = spreader(range, columns);
 	const [user, kernel, woken, preempted, waiting, alive] = Array.from({ length: 6 }, () => new Float64Array(columns));
 	const sampled = rec.clockKind < 0 ? SAMPLES : rec.clockKind;
-	const offCpu = { [WAITING]: waiting, [PREEMPTED]: preempted, [QUEUED]: woken };
+	const offCpu = { [WAITING]: waiting, [PREEMPTED]: preempted, [QUEUED]: woken, [STARTING]: preempted };
 	for (const thread of threads) {
-		spread(alive, thread.first, thread.last + 1, (thread.last + 1 - thread.first) * rec.grain);
-		for (const i of thread.stretches) {
+		for (const chosen of rec.times.length ? rec.times : [[0, rec.slots]]) {
+			const from = Math.max(thread.first, chosen[0]), to = Math.min(thread.last + 1, chosen[1]);
+			if (from < to)
+				spread(alive, from, to, (to - from) * rec.grain);
+		}
+		for (const i of thread.states) {
 			const end = s.first[i] + s.more[i] + 1;
 			if (s.kind[i] < SAMPLES) {
 				spread(offCpu[s.kind[i]], s.first[i], end, s.weight[i]);
 			} else if (s.kind[i] === sampled) {
 				/* A clock's sample stands for the interval before it. */
 				const slots = rec.clockKind < 0 ? 1 : Math.max(1, s.weight[i] / s.count[i] / rec.grain);
-				const inKernel = functions[frames.fn[stacks.frame[s.stack[i]]]].kind === 'kernel';
-				spread(inKernel ? kernel : user, end - slots, end, s.weight[i]);
+				spread(s.inKernel[i] ? kernel : user, end - slots, end, s.weight[i]);
 			}
 		}
 	}
@@ -56,7 +59,7 @@ function sumStretches(rec, threads, range, columns) {
 /* The nanoseconds in each of STATES, for each column. Switches tell how long a thread ran, and samples only
  * whether that was in the kernel. */
 function laneStates(rec, threads, range, columns) {
-	const { user, kernel, woken, preempted, waiting, alive } = sumStretches(rec, threads, range, columns);
+	const { user, kernel, woken, preempted, waiting, alive } = sumStates(rec, threads, range, columns);
 	let inKernel = 0;
 	for (let x = 0; rec.switches && x < columns; x++) {
 		const running = Math.max(0, alive[x] - waiting[x] - preempted[x]);
@@ -73,7 +76,9 @@ function laneStates(rec, threads, range, columns) {
 /* The thread's stretch that has most of its weight in the range, or -1. */
 function longestStretch({ stretches: s }, thread, range) {
 	let best = -1, most = 0;
-	for (const i of thread.stretches) {
+	for (let i = 0; i < s.rows; i++) {
+		if (s.thread[i] !== thread.index)
+			continue;
 		const overlap = Math.min(s.first[i] + s.more[i] + 1, range.to) - Math.max(s.first[i], range.from);
 		const weight = s.kind[i] === QUEUED ? 0 : s.weight[i] * overlap / (s.more[i] + 1);
 		if (weight > most)

@@ -16,20 +16,22 @@ class Report {
 
 	showRun() {
 		const { rec } = this, date = new Date(rec.date * 1000).toISOString().slice(0, 16).replace('T', ' ');
+		const when = [rec.length && wordDuration(rec.length), rec.date && `from ${date} UTC`];
 		document.title = `sonde: ${rec.target}`;
 		byId('target').textContent = rec.target;
-		byId('run').textContent = [`${wordDuration(rec.length)} from ${date} UTC`, rec.kernel && `Linux ${rec.kernel}`,
+		byId('run').textContent = [when.filter(Boolean).join(' '), rec.kernel && `Linux ${rec.kernel}`,
 			rec.cpus && `${rec.cpus} CPU${rec.cpus > 1 ? 's' : ''}`, `sonde ${rec.version}`].filter(Boolean).join(' · ');
 		const notes = rec.verdict ? rec.verdict.blind_spots : rec.notes;
 		byId('notes').append(...notes.map((note) => element('li', {}, note[0].toUpperCase() + note.slice(1))));
+		byId('thread').parentNode.hidden = !rec.hasThreads;
 		byId('system').hidden = !rec.hasCalls;
 		if (rec.verdict)
 			showVerdict(rec, (fn) => {
 				this.functions.choose(fn);
 				byId('function').scrollIntoView({ block: 'nearest' });
 			});
-		const { first, more } = rec.stretches;
-		this.timed = first.some((slot, i) => slot !== first[0] || more[i]);
+		const { first, more } = rec.states;
+		this.timed = rec.hasTimes && first.some((slot, i) => slot !== first[0] || more[i]);
 		document.body.classList.toggle('untimed', !this.timed);
 		document.querySelector('main').hidden = false;
 	}
@@ -76,8 +78,7 @@ class Report {
 		byId('thread').value = lane;
 		byId('everything').disabled = from === 0 && to === rec.slots && lane < 0;
 		byId('amount').textContent = costs.whole
-			? [wordAmount(costs.whole, measure.unit), !rec.tallied && counted(costs.samples, 'sample'),
-				counted(costs.waits, 'wait')].filter(Boolean).join(', ')
+			? [wordAmount(costs.whole, measure.unit), measure.sampled && counted(costs.samples, 'sample'), counted(costs.waits, 'wait')].filter(Boolean).join(', ')
 			: 'Nothing in this selection';
 	}
 

@@ -4,6 +4,7 @@ sources += files(
   'data.c',
   'page.c',
   'source.c',
+  'table.c',
 )
 
 # The page's sources become two C strings, between which its data goes.

@@ -3,7 +3,8 @@
 /* exported Table */
 
 class Table {
-	/* A column has a `title`, a `text` for a row, and perhaps a `width` and a `className`. One with a `value`
+	/* A column has a `title`, a `text` for a row, and perhaps a `width` and a `className`; `minor` ones
+	 * go when there is little room, and one with `keepsEnd` is cut at its start. One with a `value`
 	 * holds figures, and with a `share` a bar too. `choose`, if given, gets a row that was clicked. */
 	constructor(id, { columns, order, limit, choose }) {
 		Object.assign(this, { place: byId(id), columns, order: columns[order], limit, choose });
@@ -17,6 +18,7 @@ class Table {
 		};
 		const cell = element('th', { className: column.value ? 'number' : '', style: `width: ${column.width || 'auto'}` },
 			column.value ? element('button', { className: 'link', onclick: sort }, column.title) : column.title);
+		cell.classList.toggle('minor', Boolean(column.minor));
 		if (column === this.order)
 			cell.setAttribute('aria-sort', 'descending');
 		return cell;
@@ -24,8 +26,13 @@ class Table {
 
 	cell(column, row) {
 		const text = column.text(row), cell = element('td', { className: column.value ? 'number' : column.className || '' }, text);
+		cell.classList.toggle('minor', Boolean(column.minor));
 		if (!column.value)
 			cell.title = text;
+		if (column.keepsEnd) {
+			cell.classList.add('keeps-end');
+			cell.replaceChildren(element('bdi', { dir: 'ltr' }, text));
+		}
 		if (column.share) {
 			cell.classList.add('meter');
 			cell.style.setProperty('--share', `${100 * column.share(row)}%`);

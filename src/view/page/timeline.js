@@ -1,5 +1,5 @@
 /* The timeline: an overview of the whole run, and a lane for each thread over the selected time. */
-/* global byId, pen, colours, fitText, accountBar, wordDuration, wordCount, WAITING, PREEMPTED, STATES, laneStates, longestStretch */
+/* global byId, pen, colours, fitText, accountBar, wordDuration, wordCount, WAITING, PREEMPTED, STARTING, STATES, laneStates, longestStretch */
 /* exported Timeline */
 
 const LANE = 22, AXIS = 22, OVERVIEW = 36, LANES_HEIGHT = 364, WAKE_UPS_DRAWN = 150;
@@ -87,6 +87,8 @@ class Timeline {
 	wordStretch(i) {
 		const { stretches: s, uses, functions, frames, stacks } = this.rec, { call, object } = uses[s.use[i]];
 		const place = s.stack[i] ? ` at ${functions[frames.fn[stacks.frame[s.stack[i]]]].name}` : '';
+		if (s.kind[i] === STARTING)
+			return `new, and queued for its first CPU for ${wordDuration(s.weight[i])}`;
 		if (s.kind[i] > PREEMPTED)
 			return `sampled${place}`;
 		const length = wordDuration(s.weight[i]) + (s.count[i] > 1 ? ` in ${wordCount(s.count[i])} waits` : '');
