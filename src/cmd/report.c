@@ -162,7 +162,7 @@ static struct error *check_page(const struct report_args *args)
 			error_usage(
 				"--html takes only the options that choose threads, times and the measure"),
 			"sort, search and follow callers in the page itself");
-	return html_check(args->html, reading->input, NULL);
+	return html_check(args->html, reading->input ?: reading_usual_input(), NULL);
 }
 
 /* A verdict is about a whole run. */
