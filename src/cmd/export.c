@@ -23,7 +23,7 @@ static const struct format {
 static struct error *check_suits(const struct format *format, const struct reading *reading)
 {
 	uint32_t flags = recording_run(reading->rec)->flags;
-	if (format->write == export_chrome && flags & (RUN_SUMS | RUN_EXACT | RUN_HEAP))
+	if (format->write == export_chrome && flags & (RUN_SUMS | RUN_TALLIED))
 		return error_hint(error_new("%s has no times, which a timeline needs", reading->args->input),
 				  "--format speedscope shows it as a flame graph");
 	if (format->write == export_perf && flags & RUN_SUMS)

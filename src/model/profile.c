@@ -233,7 +233,7 @@ const char *section_unit(struct section section, const char *time, const char *o
 bool profile_counts_samples(const struct profile *profile, struct section section)
 {
 	uint32_t flags = recording_run(profile->rec)->flags;
-	return !(flags & (RUN_EXACT | RUN_HEAP)) && (!(flags & RUN_SUMS) || section_is_time(section));
+	return !(flags & RUN_TALLIED) && (!(flags & RUN_SUMS) || section_is_time(section));
 }
 
 bool section_holds(struct section section, const struct profile_key *key)

@@ -24,9 +24,9 @@ struct part {
 };
 
 /* Then there are no samples to count. */
-static bool is_exact(const struct export *export)
+static bool is_tallied(const struct export *export)
 {
-	return recording_run(export->profile->rec)->flags & RUN_EXACT;
+	return recording_run(export->profile->rec)->flags & RUN_TALLIED;
 }
 
 static void put_number(struct buffer *into, unsigned field, uint64_t value)
@@ -145,7 +145,7 @@ static bool put_sample(struct part *part, const struct profile_key *key, struct 
 		buffer_uleb(&numbers, location_for(part, frames.items + start, end - start));
 	}
 	put_message(&sample, PPROF_SAMPLE_LOCATIONS, &numbers);
-	if (!is_exact(part->export))
+	if (!is_tallied(part->export))
 		buffer_uleb(&numbers, cost.count);
 	buffer_uleb(&numbers, cost.weight);
 	put_message(&sample, PPROF_SAMPLE_VALUES, &numbers);
@@ -183,7 +183,7 @@ static struct part part_begin(const struct export *export, const struct pprof_re
 	if (section_is_bytes(section))
 		*strrchr(name, '-') = 0;
 	string_for(&part, "");
-	if (!is_exact(export))
+	if (!is_tallied(export))
 		put_type(&part, PPROF_SAMPLE_TYPE, "samples", "count");
 	put_type(&part, PPROF_SAMPLE_TYPE, name, unit);
 	put_type(&part, PPROF_PERIOD_TYPE, name, unit);
@@ -255,7 +255,7 @@ struct error *pprof_write(const struct export *export, struct pprof_request *req
 {
 	struct cost sampled = { 0 };
 	SCOPED(map_free) struct map sums = gather(export, request, &sampled);
-	uint64_t period = sampled.count && !is_exact(export) ? MAX(sampled.weight / sampled.count, 1) : 1;
+	uint64_t period = sampled.count && !is_tallied(export) ? MAX(sampled.weight / sampled.count, 1) : 1;
 	SCOPED(part_free) struct part part = part_begin(export, request, period);
 	MAP_EACH(struct cost, cost, &sums)
 		while (!part_accepts(&part, map_key_of(&sums, cost), *cost)) {

@@ -42,7 +42,7 @@ static void put_run(struct writing *w)
 	json_uint(&w->json, "slots", w->chronicle.slots);
 	json_bool(&w->json, "switches", run->flags & RUN_SWITCHES);
 	json_bool(&w->json, "hasThreads", !(run->flags & RUN_SUMS));
-	json_bool(&w->json, "hasTimes", !(run->flags & (RUN_SUMS | RUN_EXACT | RUN_HEAP)));
+	json_bool(&w->json, "hasTimes", !(run->flags & (RUN_SUMS | RUN_TALLIED)));
 	json_bool(&w->json, "hasCalls", run->flags & RUN_CALLS);
 	json_string(&w->json, "measure", measure_name(w->page->measure));
 	json_string(&w->json, "counter", w->page->counter);
