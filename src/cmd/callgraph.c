@@ -180,6 +180,8 @@ static struct error *check_writable(const char *pattern)
 {
 	SCOPED(memory_drop) char *name = NULL;
 	TRY(file_pattern_expand(pattern, &name));
+	if (!*name)
+		return error_usage("the name of an output file is empty");
 	SCOPED(memory_drop) char *copy = xstrdup(name);
 	SCOPED(fd_drop) int folder = open(name, O_PATH | O_DIRECTORY | O_CLOEXEC);
 	if (folder >= 0)

@@ -19,25 +19,31 @@ static struct error *expand_variable(const char *pattern, const char **at, struc
 	return NULL;
 }
 
-struct error *file_pattern_expand(const char *pattern, char **name)
+static struct error *expand(const char *pattern, struct buffer *name)
 {
-	SCOPED(buffer_free) struct buffer text = { 0 };
 	for (const char *at = pattern; *at;) {
 		bool escaped = *at == '%';
 		char letter = at[escaped];
 		at += letter ? 1 + escaped : 1;
 		if (!escaped || letter == '%')
-			buffer_put(&text, &letter, 1);
+			buffer_put(name, &letter, 1);
 		else if (letter == 'p')
-			buffer_printf(&text, "%d", getpid());
+			buffer_printf(name, "%d", getpid());
 		else if (letter == 'q')
-			TRY(expand_variable(pattern, &at, &text));
+			TRY(expand_variable(pattern, &at, name));
 		else
 			return error_usage("in the file name '%s', only p, q{NAME} or %% may follow %%",
 					   pattern);
 	}
-	*name = xstrdup(buffer_text(&text));
 	return NULL;
+}
+
+struct error *file_pattern_expand(const char *pattern, char **name)
+{
+	SCOPED(buffer_free) struct buffer text = { 0 };
+	struct error *err = expand(pattern, &text);
+	*name = xstrdup(buffer_text(&text));
+	return err;
 }
 
 struct error *translating_run(const struct translating_args *args, const struct dbt_tool *tool,

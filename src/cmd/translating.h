@@ -22,7 +22,8 @@ struct translating_args {
 		'q', "quiet", OPT_FLAG(args, translating.quiet), .help = "Print only warnings and errors" \
 	}
 
-/* Replaces %p with the pid, %q{NAME} with that variable and %% with %. The caller frees `name`. */
+/* Replaces %p with the pid, %q{NAME} with that variable and %% with %. The caller frees `name`, even on
+ * failure. */
 struct error *file_pattern_expand(const char *pattern, char **name);
 /* Returns only if the program cannot be started. `channel` is as in `struct dbt_spec`. */
 struct error *translating_run(const struct translating_args *args, const struct dbt_tool *tool,
