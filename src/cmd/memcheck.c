@@ -206,6 +206,7 @@ const struct command memcheck_command = {
 
 static const struct alias_flag valgrind_flags[] = {
 	{ 'q', "quiet", "quiet", NULL },
+	{ 'v', "verbose", "show-error-list", NULL },
 	{ 's', "show-error-list", "show-error-list", NULL },
 	{ 0 },
 };

@@ -157,10 +157,8 @@ void emit_new_frame(struct emitter *e)
 	uint64_t callee = insn_is_direct(insn) ? insn_target(insn) : 0;
 	if (insn->decoded.operand_count_visible == 2 && is_register(&insn->operands[0], ZYDIS_REGISTER_RSP))
 		emit_move_of_top(e);
-	else if (starts_leaf_frame(e))
+	else if (starts_leaf_frame(e) || (insn_flow(insn) == FLOW_RETURN && may_use_red_zone(e, 0)))
 		emit_paint(e, 0, RED_ZONE, insn->pc);
 	else if (insn_flow(insn) == FLOW_CALL && may_use_red_zone(e, callee))
 		emit_paint(e, sizeof(uint64_t), RED_ZONE, callee ? callee : insn->pc);
-	else if (insn_flow(insn) == FLOW_RETURN && may_use_red_zone(e, 0))
-		emit_paint(e, 0, RED_ZONE, insn->pc);
 }

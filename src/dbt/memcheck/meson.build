@@ -27,4 +27,4 @@ libraries += declare_dependency(link_with: static_library('track',
   'track/integer.c', 'track/ranges.c', 'track/special.c', 'track/step.c', 'track/vector.c',
   include_directories: headers, override_options: ['b_sanitize=none', 'b_coverage=false', 'optimization=2'],
   c_args: ['-mgeneral-regs-only', '-minline-all-stringops', '-fno-stack-protector', '-U_FORTIFY_SOURCE',
-    '-fno-tree-loop-distribute-patterns']))
+    '-fno-builtin']))

@@ -270,7 +270,7 @@ static void report_overlap(struct dbt_thread *thread, uint64_t argument)
 {
 	(void)argument;
 	dbt_lock(thread);
-	const char *module, *name = replaced_symbol(thread->pc, &module);
+	const char *module = NULL, *name = replaced_symbol(thread->pc, &module);
 	struct finding *finding = finding_begin(thread, "Overlap", "Overlap", NULL);
 	if (finding) {
 		SCOPED(memory_drop)

@@ -4,6 +4,10 @@
 #include "dbt/memcheck/internal.h"
 #include "dbt/memcheck/plan.h"
 
+enum {
+	AVX512_INTERSECT = 1 << 8
+};
+
 struct memcheck memcheck;
 
 /* The addresses at which code has been mapped lie between these. */
@@ -88,7 +92,7 @@ static void hide_features(uint32_t leaf, uint32_t subleaf, uint32_t out[4])
 		    bit_AVX512BW | bit_AVX512VL);
 	out[2] &= ~(bit_AVX512VBMI | bit_AVX512VBMI2 | bit_AVX512VNNI | bit_AVX512BITALG |
 		    bit_AVX512VPOPCNTDQ | bit_GFNI);
-	out[3] &= ~(bit_AVX5124VNNIW | bit_AVX5124FMAPS | bit_AVX512VP2INTERSECT | bit_AVX512FP16);
+	out[3] &= ~(bit_AVX5124VNNIW | bit_AVX5124FMAPS | AVX512_INTERSECT | bit_AVX512FP16);
 }
 
 static const struct dbt_tool hooks = {

@@ -308,9 +308,9 @@ bool condition_holds(unsigned code, uint64_t flags)
 {
 	bool zero = flags & FLAG_ZERO, carry = flags & FLAG_CARRY, sign = flags & FLAG_SIGN;
 	bool overflow = flags & FLAG_OVERFLOW, less = sign != overflow;
-	unsigned results = overflow | carry << 1 | zero << 2 | (carry || zero) << 3 | sign << 4 |
-			   !!(flags & FLAG_PARITY) << 5 | less << 6 | (less || zero) << 7;
-	return (results >> code / 2 ^ code) & 1;
+	const bool results[] = { overflow, carry,       zero, carry || zero, sign, flags & FLAG_PARITY,
+				 less,     less || zero };
+	return results[code / 2 % COUNT_OF(results)] != code % 2;
 }
 
 /* `lane` holds the condition's code. */

@@ -2,6 +2,7 @@
 
 enum {
 	WORD = sizeof(uint64_t),
+	STRIDE = 4 * WORD,
 	REPEAT_FROM = 256, /* A repeated store is slow to start. */
 };
 
@@ -30,9 +31,9 @@ void origins_fill(uint64_t start, uint64_t size, uint32_t origin)
 uint64_t shadow_find_nonzero(uint64_t start, uint64_t size)
 {
 	uint64_t at = 0;
-	while (at + 4 * WORD <= size && !(word_at(start + at)[0] | word_at(start + at)[1] |
-					  word_at(start + at)[2] | word_at(start + at)[3]))
-		at += 4 * WORD;
+	while (at + STRIDE <= size && !(word_at(start + at)[0] | word_at(start + at)[1] |
+					word_at(start + at)[2] | word_at(start + at)[3]))
+		at += STRIDE;
 	while (at + WORD <= size && !*word_at(start + at))
 		at += WORD;
 	while (at < size && !*shadow_of(start + at))

@@ -155,7 +155,7 @@ step_runner run_step;
 step_runner run_move;
 void work_begin(struct work *work, struct dbt_thread *thread, const struct dbt_quick *quick);
 uint64_t work_register(const struct work *work, enum reg reg);
-union lanes work_value(const struct work *work, unsigned operand);
+union lanes work_value(const struct work *work, unsigned index);
 uint64_t work_address(const struct work *work, const struct operand *operand);
 bool work_reads_undefined(const struct work *work);
 void work_trouble(struct work *work, enum trouble_kind kind, unsigned size, uint64_t address);

@@ -39,7 +39,7 @@ void rule_lanes(struct work *work)
 		for (unsigned k = 0; step->operands[i].read && k < COUNT_OF(any.words); k++)
 			any.words[k] |= work->in[i].words[k];
 	EACH_LANE(at, work, step->lane)
-	lane_put(&work->out[0], at, step->lane, all_if(lane_get(&any, at, step->lane)));
+		lane_put(&work->out[0], at, step->lane, all_if(lane_get(&any, at, step->lane)));
 }
 
 /* The rest of the result comes from the first vector that is read, or stays. INVERTED tells that its low lane
@@ -74,8 +74,7 @@ void rule_resize(struct work *work)
 void rule_pack(struct work *work)
 {
 	unsigned lane = work->step->lane;
-	EACH_LANE(at, work, lane)
-	{
+	EACH_LANE(at, work, lane) {
 		const union lanes *source = shadow_in(work, at % HALF >= HALF / 2);
 		unsigned from = at / HALF * HALF + at % (HALF / 2) * 2;
 		lane_put(&work->out[0], at, lane,
@@ -117,8 +116,7 @@ void rule_vector_equal(struct work *work)
 {
 	unsigned lane = work->step->lane;
 	union lanes a = value_in(work, 0), b = value_in(work, 1);
-	EACH_LANE(at, work, lane)
-	{
+	EACH_LANE(at, work, lane) {
 		uint64_t unknown =
 			lane_get(shadow_in(work, 0), at, lane) | lane_get(shadow_in(work, 1), at, lane);
 		bool differs = (lane_get(&a, at, lane) ^ lane_get(&b, at, lane)) & ~unknown;
@@ -134,8 +132,8 @@ void rule_vector_least(struct work *work)
 	for (unsigned source = 0; source < 2; source++) {
 		union lanes value = value_in(work, source);
 		EACH_LANE(at, work, lane)
-		if (!(lane_get(&value, at, lane) | lane_get(shadow_in(work, source), at, lane)))
-			lane_put(&work->out[0], at, lane, 0);
+			if (!(lane_get(&value, at, lane) | lane_get(shadow_in(work, source), at, lane)))
+				lane_put(&work->out[0], at, lane, 0);
 	}
 }
 
@@ -143,8 +141,7 @@ void rule_vector_shift(struct work *work)
 {
 	unsigned lane = work->step->lane, width = 8 * lane;
 	uint64_t count = value_in(work, 1).words[0];
-	EACH_LANE(at, work, lane)
-	{
+	EACH_LANE(at, work, lane) {
 		uint64_t unknown = lane_get(shadow_in(work, 0), at, lane);
 		if (work->step->variant == SHIFT_SIGNED)
 			unknown = (uint64_t)((int64_t)sign_extend(unknown, lane) >> MIN(count, width - 1));
@@ -186,8 +183,7 @@ void rule_vector_test(struct work *work)
 void rule_pick_bytes(struct work *work)
 {
 	union lanes picks = value_in(work, 1);
-	EACH_LANE(at, work, 1)
-	{
+	EACH_LANE(at, work, 1) {
 		uint8_t picked = shadow_in(work, 0)->bytes[at / HALF * HALF + picks.bytes[at] % HALF];
 		work->out[0].bytes[at] = shadow_in(work, 1)->bytes[at] ? UNDEFINED
 					 : picks.bytes[at] >> 7        ? 0
@@ -199,17 +195,16 @@ void rule_permute(struct work *work)
 {
 	union lanes picks = value_in(work, 0);
 	EACH_LANE(at, work, 4)
-	lane_put(&work->out[0], at, 4,
-		 all_if(shadow_in(work, 0)->bytes[at] & 7) |
-			 lane_get(shadow_in(work, 1), picks.bytes[at] % 8 * 4, 4));
+		lane_put(&work->out[0], at, 4,
+			 all_if(shadow_in(work, 0)->bytes[at] & 7) |
+				 lane_get(shadow_in(work, 1), picks.bytes[at] % 8 * 4, 4));
 }
 
 void rule_blend(struct work *work)
 {
 	unsigned lane = work->step->lane;
 	union lanes picks = value_in(work, 2);
-	EACH_LANE(at, work, lane)
-	{
+	EACH_LANE(at, work, lane) {
 		unsigned top = at + lane - 1;
 		lane_put(&work->out[0], at, lane,
 			 all_if(shadow_in(work, 2)->bytes[top] >> 7) |
