@@ -196,7 +196,7 @@ static void add_spot(caller_list *list, const struct spot *spot)
 	namer->name(namer, spot->site, &names);
 	for (const struct site_name *name = names.names; name < names.names + names.count; name++) {
 		caller.function = caller.symbol =
-			spot->site.module->kind == MODULE_UNKNOWN ? NULL : kept(name->function);
+			name->function && *name->function == '[' ? NULL : kept(name->function);
 		caller.file = kept(name->file);
 		caller.line = name->line;
 		VEC_PUSH(list, caller);
