@@ -1,6 +1,7 @@
 /* Checks what system calls read, and makes defined what they write, by the table that `sonde trace` prints
  * from. */
 #include <linux/ioctl.h>
+#include <netinet/in.h>
 #include <poll.h>
 #include <sched.h>
 #include <sys/epoll.h>
@@ -115,18 +116,37 @@ static uint64_t length_of(struct visit *visit, const struct copy_step *step)
 	}
 }
 
-/* Most structs have padding, or members that the kernel ignores, but none starts with such. */
-static void touch_block(struct visit *visit, const struct copy_step *step, uint64_t start, uint64_t length,
-			bool is_read)
+static void check_socket_address(struct visit *visit, uint64_t start, uint64_t size)
 {
-	bool is_whole = visit->arg->item == item_timespec || visit->arg->item == item_timeval;
+	uint64_t family = word_at(start, sizeof(sa_family_t));
+	uint64_t used = family == AF_INET    ? offsetof(struct sockaddr_in, sin_zero)
+			: family == AF_INET6 ? sizeof(struct sockaddr_in6)
+					     : sizeof(sa_family_t);
+	touch(visit, start, MIN(size, used), true, "");
+}
+
+/* Most structs have padding, or members that the kernel ignores, but none starts with such. */
+static void check_block(struct visit *visit, const struct copy_step *step, uint64_t start, uint64_t length)
+{
+	int32_t number = visit->call.number;
 	uint64_t size = length * step->unit;
-	if (!visit->done && step->length != LENGTH_ONE && step->unit == 1)
-		size = MIN(size, sizeof(uint16_t));
+	if (number == SYS_bind || number == SYS_connect || number == SYS_sendto)
+		return check_socket_address(visit, start, size);
+	if (number == SYS_poll) {
+		for (uint64_t i = 0; i < MIN(length, COPY_VECTOR_MAX); i++, start += step->unit)
+			touch(visit, start,
+			      (int32_t)word_at(start, sizeof(int)) < 0 ? sizeof(int)
+								       : offsetof(struct pollfd, revents),
+			      true, "");
+		return;
+	}
+	if (step->length != LENGTH_ONE)
+		return touch(visit, start, visit->arg->item && (step->moments & AT_ENTRY) ? size : 0, false,
+			     "");
+	bool is_whole = visit->arg->item == item_timespec || visit->arg->item == item_timeval;
 	touch(visit, start, size, false, "");
-	if (is_read && !visit->done && step->moments == AT_ENTRY &&
-	    (step->length == LENGTH_ONE || step->unit == 1))
-		touch(visit, start, is_whole ? size : MIN(size, sizeof(uint8_t)), true, "");
+	if (step->moments == AT_ENTRY)
+		touch(visit, start, is_whole ? size : 1, true, "");
 }
 
 /* The size of a buffer that the call fills is the argument after it. */
@@ -155,9 +175,8 @@ static void touch_step(struct visit *visit, unsigned index, const struct copy_st
 					     : room_after(visit, index);
 		return touch(visit, start, length, is_read, "");
 	case COPY_BLOCK:
-		return visit->done || (is_read && visit->arg->item) || step->length == LENGTH_ONE
-			       ? touch_block(visit, step, start, length, is_read)
-			       : (void)0;
+		return visit->done ? touch(visit, start, length * step->unit, false, "")
+				   : check_block(visit, step, start, length);
 	case COPY_STRINGS:
 		for (; start && word_at(start, sizeof start); start += sizeof start)
 			touch_text(visit, word_at(start, sizeof start), "[i]");
@@ -183,14 +202,14 @@ static bool is_used(const struct visit *visit)
 	return *visit->arg->name && (!visit->arg->shown || visit->arg->shown(call));
 }
 
-/* The table does not say how wide each is, but none has less than 16 bits. */
+/* The table does not say how wide each is, but none has less than 32 bits. */
 static void check_register(struct visit *visit, unsigned index)
 {
 	struct registers *registers = &state_of(visit->thread)->registers;
 	enum reg reg = argument_registers[visit->shape.registers[index]];
 	bool is_optional = visit->shape.row->variants && !visit->shape.variant &&
 			   index > visit->shape.row->variants->selector_arg;
-	if (!(uint16_t)registers->general[reg] || is_optional)
+	if (!(uint32_t)registers->general[reg] || is_optional)
 		return;
 	/* The table has the kernel's names, and suppressions have valgrind's. */
 	const char *name = strcmp(visit->arg->name, "error_code") == 0 ? "status" : visit->arg->name;
