@@ -14,8 +14,8 @@ static void tell(struct script *script, const struct trouble *trouble, uint64_t 
 	switch (trouble->kind) {
 	case TROUBLE_DROPPED:
 		WARN(script,
-		     "lost %s event%s that came faster than sonde could write; count in a map, or add a "
-		     "predicate",
+		     "lost %s event%s that came faster than sonde could write; watch less, or in a script "
+		     "count in a map",
 		     times, s);
 		return;
 	case TROUBLE_NO_MEMORY:
