@@ -7,17 +7,17 @@ from collections.abc import Callable, Iterator
 from functools import partial
 
 import calling
+import counting
 import heap
 import memory_checks
 import pages
 import perf_data
 import probes
+import pushing
 import python_stacks
 import scripts
-import pushing
-import stacks
+import snapshots
 import top
-import counting
 import tracing
 import translating
 from measure import Broken, Command, ebpf_megabytes, interleaved, median_ratio, peak_megabytes, run, seconds, spread
@@ -133,7 +133,7 @@ BENCHMARKS: dict[str, Callable[[int], Iterator[Row]]] = {
     **counting.BENCHMARKS,
     **probes.BENCHMARKS,
     **top.BENCHMARKS,
-    **stacks.BENCHMARKS,
+    **snapshots.BENCHMARKS,
     **heap.BENCHMARKS,
     **pushing.BENCHMARKS,
     **python_stacks.BENCHMARKS,

@@ -59,7 +59,7 @@ def suite(filters: list[str]) -> Iterator[Outcome]:
         return
     # A guest seldom keeps more than one CPU busy.
     with ThreadPoolExecutor() as pool:
-        others = [pool.submit(list[Outcome], boot(kernel, filters)) for kernel in KERNELS[1:]]
+        others = [pool.submit(lambda name: list(boot(name, filters)), kernel) for kernel in KERNELS[1:]]
         yield from boot(KERNELS[0], filters)
         for outcomes in others:
             yield from outcomes.result()

@@ -10,7 +10,7 @@ from .project import BUILD, SOURCE
 from .shell import must_succeed
 
 SANITIZED = SOURCE / "build-sanitized"
-SANITIZER_OPTIONS = ["-Db_sanitize=address,undefined", "-Doptimization=1"]
+SANITIZER_OPTIONS = ["-Db_sanitize=address,undefined", "-Doptimization=0"]
 
 
 def configure(build: Path, options: list[str]) -> None:

@@ -10,7 +10,7 @@
 struct input_use {
 	bool progress;      /* A long replay shows a bar on a terminal. */
 	bool hosts_suffice; /* Lines and inlined calls are of no use where a sample has no callers. */
-	bool sums_suffice; /* Nor are a sample's time and CPU. */
+	bool sums_suffice;  /* Nor are a sample's time and CPU. */
 };
 
 struct input {
