@@ -8,6 +8,7 @@ enum {
 	/* DWARF's numbers. The order is ax, dx, cx, bx, si, di, bp, sp, r8 to r15. */
 	UNWIND_AX = 0,
 	UNWIND_BX = 3,
+	UNWIND_DI = 5,
 	UNWIND_BP = 6,
 	UNWIND_SP = 7,
 	UNWIND_REGS = 16,

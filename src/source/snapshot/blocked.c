@@ -27,6 +27,9 @@ struct error *blocked_read(struct thread_snapshot *thread, struct unwind_regs *r
 
 	for (size_t i = 0; i < UNWIND_REGS; i++)
 		regs->r[i] = UNWIND_LOST;
+	/* vfork keeps its return address there. */
+	if (call >= 0)
+		regs->r[UNWIND_DI] = thread->args[0];
 	regs->r[UNWIND_SP] = strtoull(at, &at, 16);
 	regs->pc = strtoull(at, &at, 16);
 	regs->interrupted = true;

@@ -4,7 +4,8 @@
 #include "source/copy.h"
 #include "source/snapshot/snapshot.h"
 
-/* Sets the thread's call and its arguments. Of the registers, only the pc and the stack pointer are known. */
+/* Sets the thread's call and its arguments. Of the registers, the frame pointer and most others stay unknown.
+ */
 struct error *blocked_read(struct thread_snapshot *thread, struct unwind_regs *regs);
 struct copying *blocked_copying_new(void);
 /* Puts into words what the call works on. */
