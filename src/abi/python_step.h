@@ -44,10 +44,10 @@ PYTHON_INLINE __u64 python_member(const struct python_walk *walk, __u64 offset)
 	return walk->object[offset / 8 & (PYTHON_OBJECT_BYTES / 8 - 1)] >> offset % 8 * 8;
 }
 
-PYTHON_INLINE __u64 python_mix(__u64 hash, __u64 value)
+PYTHON_INLINE __u64 python_mix(__u64 state, __u64 value)
 {
-	hash = (hash ^ value) * 0x9e3779b97f4a7c15;
-	return hash ^ hash >> 32;
+	state = (state ^ value) * 0x9e3779b97f4a7c15;
+	return state ^ state >> 32;
 }
 
 PYTHON_INLINE void python_begin(struct python_walk *walk, const struct python_build *build, __u64 anchor)

@@ -59,7 +59,7 @@ struct alias {
 	const char *tool;
 	const char *verb; /* Or NULL. */
 	const struct command *command;
-	const struct alias_flag *flags;
+	const struct alias_flag *flags; /* Or NULL. */
 };
 
 /* Both end with NULL. */

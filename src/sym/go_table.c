@@ -154,7 +154,7 @@ static void read_inlining(const struct go_table *table, struct cursor *c, uint32
 {
 	size_t size = entry_size(table);
 	struct bytes list = cursor_array(c, programs, sizeof(uint32_t));
-	cursor_bytes(c, -(uint64_t)(c->bytes.data + c->at - table->image->bytes.data) % size);
+	cursor_bytes(c, -(uint64_t)(c->bytes.data + c->at - table->image->bytes.data) & (size - 1));
 	function->inline_tree = number_at(cursor_array(c, data, size), table->form->inline_tree * size, size);
 	if (table->form->inline_tree < data && function->inline_tree != UINT32_MAX)
 		function->inline_indexes =

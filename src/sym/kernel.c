@@ -108,7 +108,7 @@ struct error *kernel_symbols_read_running(struct kernel_symbols *symbols, const 
 	TRY(kernel_symbols_read(&running, "/proc/kallsyms"));
 	if (origin)
 		relocate(&running, origin);
-	if (running.shift)
+	if (origin && running.shift)
 		forget_modules(&running, origin);
 	struct kernel_symbols former = *symbols;
 	*symbols = running;

@@ -154,7 +154,7 @@ static bool has_option(const struct command *in, const char *name)
 TEST(the_real_tables_are_consistent)
 {
 	for (const struct alias *const *each = aliases; *each; each++)
-		for (const struct alias_flag *flag = (*each)->flags; flag->name; flag++)
+		for (const struct alias_flag *flag = (*each)->flags; flag && flag->name; flag++)
 			assert_true(!flag->option || has_option((*each)->command, flag->option));
 	for (const struct command *const *each = commands; *each; each++)
 		for (const struct option_desc *a = (*each)->options; a->name; a++)

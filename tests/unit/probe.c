@@ -137,6 +137,12 @@ TEST(a_damaged_record_is_no_crash)
 	}
 }
 
+/* libtraceevent cannot free what it held when it was stopped in a division. */
+const char *__lsan_default_suppressions(void) // NOLINT(bugprone-reserved-identifier)
+{
+	return "leak:tep_print_event";
+}
+
 TEST(a_format_that_divides_by_zero_leaves_the_fields)
 {
 	SCOPED(hit_reader_free) struct hit_reader reader = { 0 };
