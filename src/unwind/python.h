@@ -21,6 +21,7 @@ struct python_thread {
 	uint64_t pointer; /* Its fs_base; or 0, and it is then found from `tid` and filled in. */
 	pid_t tid;        /* In its own pid namespace. */
 	uint64_t hint;    /* Speeds up the next reading. Any value is safe. */
+	uint64_t root;    /* The outermost code of the last reading, or 0. */
 };
 
 typedef VEC(struct python_link) python_link_list;

@@ -74,6 +74,36 @@ static bool read_links(struct python_walk *walk, struct python_process process, 
 	return true;
 }
 
+static uint64_t root_of(const python_link_list *links)
+{
+	return links->count ? VEC_LAST(links)->code : 0;
+}
+
+/* A generator that yields during the reading lets go of its callers, and the chain then seems to end there.
+ * So one that does not end in the code `root` is read again, and the longest is kept. */
+static bool read_rooted_links(struct python_walk *walk, struct python_process process, uint64_t root,
+			      python_link_list *links)
+{
+	enum {
+		TRIES_MAX = 8
+	};
+	bool whole = read_links(walk, process, links);
+	bool moves = CONTAINER_OF(walk, struct reader, walk)->memory->forget;
+	SCOPED(vec_drop) python_link_list again = { 0 };
+	for (int tries = 1;
+	     moves && tries < TRIES_MAX && root_of(links) != root && links->count < PYTHON_FRAMES_MAX;
+	     tries++) {
+		bool again_whole = read_links(walk, process, &again);
+		if (again.count > links->count || (again.count && root_of(&again) == root)) {
+			python_link_list former = *links;
+			*links = again;
+			again = former;
+			whole = again_whole;
+		}
+	}
+	return whole;
+}
+
 /* How many of the outermost frames run the same code in both. */
 static size_t count_lasting(const python_link_list *a, const python_link_list *b)
 {
@@ -93,15 +123,15 @@ void python_read_thread(struct python_process process, struct target_memory *mem
 	};
 	struct python_walk *walk = &reader.walk;
 	const python_link_list *links = &reading->links;
-	reading->cut = !read_links(walk, process, &reading->links);
+	reading->cut = !read_rooted_links(walk, process, thread->root, &reading->links);
 	/* A running thread makes many calls in the time of one read. The innermost frame is one that it had
 	 * in any case, but the others are its callers only if they last. */
 	size_t fleeting = 0;
 	if (memory->forget && links->count) {
-		read_links(walk, process, &reading->second_look);
+		read_rooted_links(walk, process, root_of(links), &reading->second_look);
 		fleeting = links->count - count_lasting(links, &reading->second_look);
 	}
-	*thread = (struct python_thread){ walk->thread_id, thread->tid, walk->hint };
+	*thread = (struct python_thread){ walk->thread_id, thread->tid, walk->hint, root_of(links) };
 
 	reading->torn = fleeting > 1;
 	reading->frames.count = reading->instruction = 0;

@@ -98,9 +98,10 @@ struct python_capture subject_python_frames(struct subject *subject, const struc
 	struct python_process python = subject_code(subject)->python;
 	SCOPED(python_reading_free) struct python_reading reading = { 0 };
 	if (python.image && !python.image->refusal)
-		python_read_thread(python, &subject->memory,
-				   &(struct python_thread){ fs_base, (pid_t)thread->inner_tid, 0 },
-				   &subject->snapshot->tracker->pythons.codes, &reading);
+		python_read_thread(
+			python, &subject->memory,
+			&(struct python_thread){ .pointer = fs_base, .tid = (pid_t)thread->inner_tid },
+			&subject->snapshot->tracker->pythons.codes, &reading);
 	struct python_capture found = python_reading_capture(&reading);
 	found.late = found.loose = false;
 	if (found.count)
