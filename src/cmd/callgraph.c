@@ -1,9 +1,9 @@
 /* sonde callgraph, and sonde valgrind --tool=callgrind. */
 #include <errno.h>
 #include <fcntl.h>
-#include <libgen.h>
 
 #include "cmd/translating.h"
+#include "os/writable.h"
 #include "out/text.h"
 #include "view/callgraph.h"
 
@@ -176,17 +176,18 @@ static void report(const graph_tally_list *tallies, const char *trigger, struct 
 }
 
 /* The files are written when the program ends, which is too late to find that they cannot be. */
-static struct error *check_writable(const char *pattern)
+static struct error *check_writable(const char *pattern, bool is_recording)
 {
 	SCOPED(memory_drop) char *name = NULL;
 	TRY(file_pattern_expand(pattern, &name));
 	if (!*name)
 		return error_usage("the name of an output file is empty");
-	SCOPED(memory_drop) char *copy = xstrdup(name);
-	SCOPED(fd_drop) int folder = open(name, O_PATH | O_DIRECTORY | O_CLOEXEC);
-	if (folder >= 0)
-		return error_errno(EISDIR, "cannot write %s", name);
-	if (access(name, W_OK) == 0 || (errno == ENOENT && access(dirname(copy), W_OK | X_OK) == 0))
+	SCOPED(writable_drop) struct writable *end = NULL;
+	TRY(writable_find(name, &end));
+	if (!is_recording || S_ISDIR(end->status.st_mode))
+		TRY(writable_check(end));
+	bool in_place = end->status.st_mode && !S_ISLNK(end->status.st_mode);
+	if (faccessat(end->folder, in_place ? end->name : ".", W_OK, 0) == 0)
 		return NULL;
 	return error_hint(error_errno(errno, "cannot write %s", name),
 			  "run in a folder that you may write to, or see --callgrind-out-file and --save");
@@ -194,15 +195,14 @@ static struct error *check_writable(const char *pattern)
 
 static struct error *open_outputs(const struct callgraph_args *args, int *channel)
 {
-	TRY(check_writable(args->profile));
+	TRY(check_writable(args->profile, false));
 	if (recording_pattern())
-		TRY(check_writable(recording_pattern()));
+		TRY(check_writable(recording_pattern(), true));
 	if (!args->output)
 		return NULL;
-	*channel = strcmp(args->output, "-") == 0
-			   ? STDOUT_FILENO
-			   : open(args->output, O_WRONLY | O_CREAT | O_TRUNC | O_APPEND | O_CLOEXEC, 0666);
-	return *channel < 0 ? error_errno(errno, "cannot write %s", args->output) : NULL;
+	*channel = STDOUT_FILENO;
+	return strcmp(args->output, "-") == 0 ? NULL
+					      : writable_open(args->output, O_TRUNC | O_APPEND, channel);
 }
 
 static struct error *configure(const struct callgraph_args *args, struct callgraph_config *config)

@@ -1,9 +1,9 @@
 #include "cmd/translating.h"
 
-#include <errno.h>
 #include <fcntl.h>
 
 #include "base/buffer.h"
+#include "os/writable.h"
 
 static struct error *expand_variable(const char *pattern, const char **at, struct buffer *name)
 {
@@ -53,9 +53,7 @@ struct error *translating_run(const struct translating_args *args, const struct 
 	if (args->log_file && !dbt_is_resuming()) {
 		SCOPED(memory_drop) char *name = NULL;
 		TRY(file_pattern_expand(args->log_file, &name));
-		spec.log = open(name, O_WRONLY | O_CREAT | O_TRUNC | O_APPEND | O_CLOEXEC, 0666);
-		if (spec.log < 0)
-			return error_errno(errno, "cannot write %s", name);
+		TRY(writable_open(name, O_TRUNC | O_APPEND, &spec.log));
 	}
 	return dbt_run(&spec);
 }

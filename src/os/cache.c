@@ -4,14 +4,14 @@
 
 #include <dirent.h>
 #include <fcntl.h>
-#include <libgen.h>
 #include <limits.h>
-#include <pwd.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
 
 #include "base/vec.h"
+#include "os/home.h"
+#include "os/writable.h"
 
 /* For each folder. */
 enum {
@@ -24,71 +24,16 @@ static bool is_private(int fd, struct stat *status)
 	       !(status->st_mode & (S_IWGRP | S_IWOTH));
 }
 
-static bool is_ours(int fd)
-{
-	struct stat status;
-	return fstat(fd, &status) == 0 && status.st_uid == geteuid();
-}
-
-/* A new folder is made only inside one of our own, so that sudo leaves nothing in another user's home. */
-static int open_folder(int parent, const char *name, int flags)
-{
-	if (is_ours(parent))
-		mkdirat(parent, name, S_IRWXU);
-	SCOPED(fd_drop) int fd = openat(parent, name, O_RDONLY | O_DIRECTORY | O_CLOEXEC | flags);
-	return is_ours(fd) ? TAKE_FD(fd) : -1;
-}
-
-static int open_private_folder(int parent, const char *name)
-{
-	struct stat status;
-	SCOPED(fd_drop) int fd = open_folder(parent, name, O_NOFOLLOW);
-	return is_private(fd, &status) ? TAKE_FD(fd) : -1;
-}
-
-/* Opens `directory`/`name`, the place for all of a user's caches. */
-static int open_base(const char *directory, const char *name)
-{
-	if (!directory || *directory != '/')
-		return -1;
-	SCOPED(fd_drop) int parent = open(directory, O_PATH | O_DIRECTORY | O_CLOEXEC);
-	return open_folder(parent, name, 0);
-}
-
-static int open_xdg_base(void)
-{
-	const char *path = getenv("XDG_CACHE_HOME");
-	if (!path || *path != '/')
-		return -1;
-	SCOPED(memory_drop) char *directory = xstrdup(path);
-	SCOPED(memory_drop) char *name = xstrdup(path);
-	return open_base(dirname(directory), basename(name));
-}
-
-static int open_account_base(void)
-{
-	struct passwd account, *found = NULL;
-	char text[4096];
-	getpwuid_r(geteuid(), &account, text, sizeof text, &found);
-	return found ? open_base(found->pw_dir, ".cache") : -1;
-}
-
 int cache_folder_open(const char *kind)
 {
-	SCOPED(fd_drop) int base = open_xdg_base();
-	if (base < 0)
-		base = open_base(getenv("HOME"), ".cache");
-	if (base < 0)
-		base = open_account_base();
-	SCOPED(fd_drop) int sonde = open_private_folder(base, "sonde");
-	return open_private_folder(sonde, kind);
+	SCOPED(fd_drop) int sonde = home_cache_open();
+	return private_folder_open(sonde, kind, true);
 }
 
 int cache_folder_open_in(const char *path, const char *kind)
 {
-	mkdir(path, S_IRWXU);
-	SCOPED(fd_drop) int base = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-	return open_private_folder(base, kind);
+	SCOPED(fd_drop) int base = writable_folder(path, FOLDER_MAKE);
+	return private_folder_open(base, kind, true);
 }
 
 struct bytes cache_file_map(int folder, const char *name)

@@ -6,11 +6,13 @@
 #include <sys/stat.h>
 
 #include "base/alloc.h"
+#include "os/writable.h"
 #include "out/text.h"
 
-static struct error *cannot_open(const char *path)
+static struct error *open_file(const char *path, int flags, int *fd)
 {
-	return error_hint(error_errno(errno, "cannot write %s", path), "choose another place with -o FILE");
+	struct error *err = writable_open(path, flags, fd);
+	return err && !err->hint ? error_hint(err, "choose another place with -o FILE") : err;
 }
 
 struct output output_like(FILE *file, int fd)
@@ -26,12 +28,15 @@ struct output output_like(FILE *file, int fd)
 	};
 }
 
-static struct error *open_as(struct output *out, const char *path, FILE *standard, const char *mode)
+static struct error *open_as(struct output *out, const char *path, FILE *standard, int flags)
 {
 	bool owned = path && strcmp(path, "-") != 0;
-	FILE *file = owned ? fopen(path, mode) : path ? stdout : standard;
+	int fd = -1;
+	if (owned)
+		TRY(open_file(path, flags, &fd));
+	FILE *file = owned ? fdopen(fd, "w") : path ? stdout : standard;
 	if (!file)
-		return cannot_open(path);
+		out_of_memory();
 	*out = output_like(file, fileno(file));
 	out->name = owned ? path : out->name;
 	out->owned = owned;
@@ -40,12 +45,12 @@ static struct error *open_as(struct output *out, const char *path, FILE *standar
 
 struct error *output_open(struct output *out, const char *path, FILE *standard)
 {
-	return open_as(out, path, standard, "we");
+	return open_as(out, path, standard, O_TRUNC);
 }
 
 struct error *output_append(struct output *out, const char *path, FILE *standard)
 {
-	return open_as(out, path, standard, "ae");
+	return open_as(out, path, standard, O_APPEND);
 }
 
 bool output_is_screen(void)
@@ -58,8 +63,7 @@ struct error *output_reserve(const char *path, int *fd)
 {
 	if (!path || strcmp(path, "-") == 0)
 		return NULL;
-	*fd = open(path, O_WRONLY | O_CREAT | O_CLOEXEC | O_NOCTTY, DEFFILEMODE);
-	return *fd < 0 ? cannot_open(path) : NULL;
+	return open_file(path, 0, fd);
 }
 
 struct error *output_close(struct output *out)

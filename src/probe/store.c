@@ -6,8 +6,8 @@
 #include <fnmatch.h>
 #include <sys/file.h>
 
+#include "os/home.h"
 #include "os/proc.h"
-#include "os/state.h"
 #include "out/text.h"
 
 #define FILE_NAME "probes"
@@ -61,13 +61,13 @@ static struct error *read_from(struct probe_store *store, int folder)
 struct error *store_read(struct probe_store *store)
 {
 	*store = (struct probe_store){ .folder = -1 };
-	SCOPED(fd_drop) int folder = state_folder_open(false);
+	SCOPED(fd_drop) int folder = home_state_open(false);
 	return read_from(store, folder);
 }
 
 struct error *store_open_for_change(struct probe_store *store)
 {
-	*store = (struct probe_store){ .folder = state_folder_open(true) };
+	*store = (struct probe_store){ .folder = home_state_open(true) };
 	if (store->folder < 0)
 		return error_hint(error_new("there is no folder of this user's own in which to keep probes"),
 				  "set XDG_STATE_HOME to one");

@@ -7,11 +7,35 @@
 
 #include "base/alloc.h"
 #include "os/scratch.h"
+#include "os/writable.h"
 
-static struct error *cannot_write(const char *path)
+static char *old_name(const struct writable *end)
 {
-	return error_hint(error_errno(errno, "cannot write %s", path),
-			  "name a file in a folder that you may write to");
+	return xasprintf("%s.old", end->name);
+}
+
+static bool is_written_in_place(const struct writable *end)
+{
+	mode_t kind = end->status.st_mode;
+	if (S_ISFIFO(kind))
+		return !writable_is_foreign(end);
+	return end->open_already || (kind && !S_ISREG(kind) && !S_ISLNK(kind));
+}
+
+static struct error *create(struct recording_file *file)
+{
+	SCOPED(writable_drop) struct writable *end = NULL;
+	TRY(writable_find(file->name, &end));
+	if (is_written_in_place(end))
+		return writable_open_found(end, (S_ISREG(end->status.st_mode) ? O_RDWR : O_WRONLY) | O_TRUNC,
+					   0, &file->fd);
+	SCOPED(memory_drop) char *old = old_name(end);
+	file->replaced = renameat(end->folder, end->name, end->folder, old) == 0;
+	if (!file->replaced && errno != ENOENT)
+		return error_errno(errno, "cannot write %s", file->name);
+	end->status = (struct stat){ 0 };
+	file->made = TAKE(end);
+	return writable_open_found(file->made, O_RDWR, S_IRUSR | S_IWUSR, &file->fd);
 }
 
 struct error *recording_file_create(struct recording_file *file, const char *path)
@@ -19,25 +43,10 @@ struct error *recording_file_create(struct recording_file *file, const char *pat
 	*file = (struct recording_file){ .fd = -1, .name = path ? path : "the temporary recording" };
 	if (!path)
 		return scratch_open(&file->fd);
-
-	struct stat status;
-	if (stat(path, &status) == 0 && !S_ISREG(status.st_mode)) {
-		file->fd = open(path, O_WRONLY | O_CLOEXEC | O_NOCTTY);
-		return file->fd < 0 ? cannot_write(path) : NULL;
-	}
-	SCOPED(memory_drop) char *previous = xasprintf("%s.old", path);
-	if (rename(path, previous) == 0)
-		file->previous = TAKE(previous);
-	else if (errno != ENOENT)
-		return cannot_write(path);
-
-	file->fd = open(path, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
-	file->created = file->fd >= 0;
-	if (file->created)
-		return NULL;
-	struct error *err = cannot_write(path);
-	recording_file_undo(file);
-	return err;
+	struct error *err = create(file);
+	if (err)
+		recording_file_undo(file);
+	return err && !err->hint ? error_hint(err, "name a file in a folder that you may write to") : err;
 }
 
 struct error *recording_file_in_memory(struct recording_file *file)
@@ -49,17 +58,17 @@ struct error *recording_file_in_memory(struct recording_file *file)
 
 void recording_file_undo(struct recording_file *file)
 {
-	if (file->previous)
-		rename(file->previous, file->name);
-	else if (file->created)
-		unlink(file->name);
-	free(TAKE(file->previous));
-	file->created = false;
+	SCOPED(writable_drop) struct writable *end = TAKE(file->made);
+	SCOPED(memory_drop) char *old = end ? old_name(end) : NULL;
+	if (end && file->replaced)
+		renameat(end->folder, old, end->folder, end->name);
+	else if (end && file->fd >= 0)
+		unlinkat(end->folder, end->name, 0);
 }
 
 void recording_file_close(struct recording_file *file)
 {
 	fd_drop(&file->fd);
-	free(TAKE(file->previous));
+	writable_drop(&file->made);
 	file->fd = -1;
 }

@@ -6,12 +6,12 @@
 struct recording_file {
 	int fd;
 	const char *name;
-	bool created;   /* By sonde, at `name`. */
-	char *previous; /* Where the file that was there has gone, or NULL. */
+	struct writable *made; /* Where sonde has made it, or NULL. */
+	bool replaced;         /* What was there is now NAME.old. */
 };
 
-/* A new file with mode 0600; one that was there is kept as NAME.old. A device or a FIFO is written as it
- * is. A NULL `path` gives a file with no name, which vanishes with sonde. */
+/* A new file with mode 0600; what was there is kept as NAME.old. A device, the user's FIFO or /dev/stdout is
+ * written as it is. A NULL `path` gives a file with no name, which vanishes with sonde. */
 struct error *recording_file_create(struct recording_file *file, const char *path);
 struct error *recording_file_in_memory(struct recording_file *file);
 /* For a recording that never began: removes it, and puts the previous one back. */

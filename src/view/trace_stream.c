@@ -8,6 +8,7 @@
 
 #include "base/alloc.h"
 #include "os/proc.h"
+#include "os/writable.h"
 #include "syscall/table.h"
 
 struct part {
@@ -52,15 +53,15 @@ struct error *trace_stream_open(struct trace_stream *stream, const struct stream
 	return NULL;
 }
 
-static void fail(struct trace_stream *stream, int code, const char *name)
+static void fail(struct trace_stream *stream, struct error *err)
 {
 	if (stream->broken)
-		return;
+		return error_free(err);
 	stream->broken = true;
-	stream->failure = error_hint(error_errno(code, "cannot write %s", name),
-				     code == ENOSPC || code == EDQUOT || code == EFBIG
-					     ? "make room, or write elsewhere"
-					     : "choose another place with -o FILE");
+	bool full = err->code == ENOSPC || err->code == EDQUOT || err->code == EFBIG;
+	stream->failure = err->hint ? err
+				    : error_hint(err, full ? "make room, or write elsewhere"
+							   : "choose another place with -o FILE");
 }
 
 /* A target that shares the terminal or the pipe may have made it non-blocking. */
@@ -72,7 +73,7 @@ static void write_out(struct trace_stream *stream)
 		if (size < 0 && errno == EAGAIN)
 			poll(&(struct pollfd){ .fd = stream->fd, .events = POLLOUT }, 1, -1);
 		else if (size < 0 && errno != EINTR)
-			fail(stream, errno, stream->out.name);
+			fail(stream, error_errno(errno, "cannot write %s", stream->out.name));
 		done += MAX(size, 0);
 	}
 	stream->carried = trace_stream_column(stream);
@@ -88,9 +89,10 @@ struct error *trace_stream_flush(struct trace_stream *stream)
 static int open_part(struct trace_stream *stream, uint32_t tid)
 {
 	SCOPED(memory_drop) char *path = xasprintf("%s.%u", stream->stem, tid);
-	int fd = open(path, O_WRONLY | O_CREAT | O_CLOEXEC | (stream->append ? O_APPEND : O_TRUNC), 0666);
-	if (fd < 0)
-		fail(stream, errno, path);
+	int fd = -1;
+	struct error *err = writable_open(path, stream->append ? O_APPEND : O_TRUNC, &fd);
+	if (err)
+		fail(stream, err);
 	return fd;
 }
 

@@ -88,12 +88,13 @@ TEST(root_leaves_another_users_cache_alone)
 {
 	if (geteuid() != 0)
 		skip();
-	shell("cd \"$SCRATCH\" && mkdir home && chown nobody .");
+	shell("cd \"$SCRATCH\" && mkdir home theirs && chown nobody theirs");
 	SCOPED(memory_drop) char *home = xstrdup(getenv("HOME") ? getenv("HOME") : "");
 	setenv("HOME", scratch_path("home"), 1);
+	setenv("XDG_CACHE_HOME", scratch_path("theirs"), 1);
 	load_hits(libc_path());
 	setenv("HOME", home, 1);
-	assert_int_equal(count_files("sonde"), 0);
+	assert_int_equal(count_files("theirs/*"), 0);
 	assert_int_equal(count_files("home/.cache/sonde/unwind/*"), 1);
 }
 
