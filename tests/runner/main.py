@@ -4,6 +4,7 @@ import signal
 import sys
 from collections import Counter
 from collections.abc import Callable, Iterator
+from contextlib import ExitStack
 
 from . import e2e, guest, unit, why
 from .outcome import Outcome
@@ -12,9 +13,9 @@ from .project import SONDE
 
 SUITES: dict[str, Callable[[list[str]], Iterator[Outcome]]] = {
     "unit": unit.suite,
-    "sanitized": unit.sanitized_suite,
     "e2e": e2e.suite,
     "why": why.suite,
+    "sanitized": unit.sanitized_suite,
     "guest": guest.suite,
 }
 
@@ -30,10 +31,15 @@ def parse_arguments() -> argparse.Namespace:
 
 def run_suites(names: list[str], filters: list[str]) -> int:
     outcomes = []
-    for name in names:
-        for outcome in SUITES[name](filters):
-            print(outcome, flush=True)
-            outcomes.append(outcome)
+    with ExitStack() as meanwhile:
+        if "sanitized" in names[1:]:
+            meanwhile.enter_context(unit.building_sanitized(filters))
+        for name in names:
+            if name == "sanitized":
+                meanwhile.close()
+            for outcome in SUITES[name](filters):
+                print(outcome, flush=True)
+                outcomes.append(outcome)
     print()
     for outcome in outcomes:
         if outcome.verdict == "FAIL":

@@ -1,6 +1,8 @@
 """Builds and runs the cmocka programs of tests/unit."""
+import contextlib
 import functools
 import re
+import subprocess
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -31,11 +33,30 @@ def run_program(name: str, build: Path, options: list[str]) -> None:
         raise Failure(f"it ran no test\n{result.excerpt()}")
 
 
+def chosen(label: str, filters: list[str]) -> list[str]:
+    return [source.stem for source in sorted(SOURCE.glob("tests/unit/*.c"))
+            if selected(f"{label}: {source.stem}", filters)
+            and re.search(r"^int main\(", source.read_text(), re.MULTILINE)]
+
+
 def run_all(label: str, build: Path, options: list[str], filters: list[str]) -> Iterator[Outcome]:
-    for source in sorted(SOURCE.glob("tests/unit/*.c")):
-        name = f"{label}: {source.stem}"
-        if selected(name, filters) and re.search(r"^int main\(", source.read_text(), re.MULTILINE):
-            yield attempt(name, functools.partial(run_program, source.stem, build, options))
+    for name in chosen(label, filters):
+        yield attempt(f"{label}: {name}", functools.partial(run_program, name, build, options))
+
+
+@contextlib.contextmanager
+def building_sanitized(filters: list[str]) -> Iterator[None]:
+    """A head start while other suites wait. The suite builds what is left, and reports what fails."""
+    programs = [f"tests/unit/test-{name}" for name in chosen("sanitized", filters)]
+    with contextlib.ExitStack() as stack:
+        if programs:
+            with contextlib.suppress(Failure):
+                configure(SANITIZED, SANITIZER_OPTIONS)
+            ninja = stack.enter_context(subprocess.Popen(["tools/spare-time", "ninja", "-C", SANITIZED, *programs],
+                                                         cwd=SOURCE, stdout=subprocess.DEVNULL,
+                                                         stderr=subprocess.DEVNULL))
+            stack.callback(ninja.terminate)
+        yield
 
 
 def suite(filters: list[str]) -> Iterator[Outcome]:
