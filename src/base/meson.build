@@ -7,5 +7,6 @@ sources += files(
   'lists.c',
   'map.c',
   'nearest.c',
+  'number.c',
   'strpool.c',
 )

@@ -4,6 +4,7 @@
 #include <errno.h>
 
 #include "base/clock.h"
+#include "base/number.h"
 #include "source/library/session.h"
 #include "view/library.h"
 
@@ -90,9 +91,8 @@ static struct error *read_string_limit(const struct calls_args *args, uint32_t *
 {
 	if (!args->string_limit)
 		return NULL;
-	char *end;
-	unsigned long long wanted = strtoull(args->string_limit, &end, 10);
-	if (*end || end == args->string_limit || strchr(args->string_limit, '-'))
+	uint64_t wanted;
+	if (!number_parse(args->string_limit, 10, UINT64_MAX, &wanted))
 		return error_usage("-s takes a number of bytes, not '%s'", args->string_limit);
 	*limit = MIN(wanted, STRING_LIMIT_MAX);
 	return NULL;

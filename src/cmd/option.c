@@ -8,6 +8,7 @@
 #include <string.h>
 
 #include "base/clock.h"
+#include "base/number.h"
 #include "out/text.h"
 
 static struct error *bad_value(const struct option_desc *option, const char *value, const char *wanted)
@@ -15,17 +16,9 @@ static struct error *bad_value(const struct option_desc *option, const char *val
 	return error_usage("--%s takes %s, not '%s'", option->name, wanted, value);
 }
 
-static bool parse_whole(const char *text, uint64_t limit, uint64_t *out)
-{
-	char *end;
-	errno = 0;
-	*out = strtoull(text, &end, 10);
-	return isdigit((unsigned char)*text) && !*end && !errno && *out <= limit;
-}
-
 static bool parse_positive(const char *text, uint64_t limit, uint64_t *out)
 {
-	return parse_whole(text, limit, out) && *out >= 1;
+	return number_parse(text, 10, limit, out) && *out >= 1;
 }
 
 static bool parse_number(const char *text, double *out, const char **rest)
@@ -101,7 +94,7 @@ struct error *option_set(const struct option_desc *option, void *args, char *val
 		*(uint8_t *)member += *(uint8_t *)member < UINT8_MAX;
 		return NULL;
 	case OPTION_WHOLE:
-		return parse_whole(text_trim(value), INT64_MAX, member)
+		return number_parse(text_trim(value), 10, INT64_MAX, member)
 			       ? NULL
 			       : bad_value(option, value, "a whole number");
 	case OPTION_UINT:

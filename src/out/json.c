@@ -87,6 +87,14 @@ void json_string(struct json *json, const char *key, const char *value)
 		fputs("null", json->out);
 }
 
+void json_strings(struct json *json, const char *key, const char *const *values, size_t count)
+{
+	json_array(json, key);
+	for (size_t i = 0; i < count; i++)
+		json_string(json, NULL, values[i]);
+	json_array_end(json);
+}
+
 void json_uint(struct json *json, const char *key, uint64_t value)
 {
 	begin_value(json, key);

@@ -17,6 +17,7 @@ void json_array(struct json *json, const char *key);
 void json_array_end(struct json *json);
 /* NULL gives null. A byte that is not UTF-8 becomes the four characters \xNN. */
 void json_string(struct json *json, const char *key, const char *value);
+void json_strings(struct json *json, const char *key, const char *const *values, size_t count);
 void json_uint(struct json *json, const char *key, uint64_t value);
 void json_int(struct json *json, const char *key, int64_t value);
 /* To nine decimals; null if not finite. */

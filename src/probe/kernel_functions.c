@@ -53,11 +53,6 @@ const char *kernel_function_module(const char *name)
 	return strchr(name, 0) + 1;
 }
 
-static int compare_texts(const void *a, const void *b)
-{
-	return strcmp(*(const char *const *)a, *(const char *const *)b);
-}
-
 /* The function tracer's list leaves out what is dangerous to probe, but not every kernel has it. */
 struct error *kernel_functions_read(struct arena *arena, text_list *into)
 {
@@ -70,13 +65,8 @@ struct error *kernel_functions_read(struct arena *arena, text_list *into)
 		if (symbols.type == 't' || symbols.type == 'T')
 			add_function(symbols.rest, arena, into);
 
-	VEC_SORT(into, compare_texts);
-	size_t kept = 0;
-	VEC_EACH(name, into)
-		if (!kept || strcmp(*name, into->items[kept - 1]) != 0)
-			into->items[kept++] = *name;
-	into->count = kept;
-	return kept ? NULL : TAKE(err);
+	text_list_sort_unique(into);
+	return into->count ? NULL : TAKE(err);
 }
 
 uint64_t kernel_symbol_address(const char *name)

@@ -4,6 +4,7 @@
 #include <errno.h>
 #include <string.h>
 
+#include "base/number.h"
 #include "out/text.h"
 
 #define SPACES " \t\r\n"
@@ -64,14 +65,6 @@ static struct error *bad_point(const struct probe_spec *spec, const char *reason
 			  "write FUNCTION, FUNCTION%%return, FUNCTION:LINE, FUNCTION+OFFSET or FILE:LINE");
 }
 
-static bool parse_number(const char *text, int base, uint64_t limit, uint64_t *out)
-{
-	char *end;
-	errno = 0;
-	*out = strtoull(text, &end, base);
-	return isdigit((unsigned char)*text) && !*end && !errno && *out <= limit;
-}
-
 static struct error *parse_suffix(struct probe_spec *spec, char sign, const char *word)
 {
 	uint64_t line = 0;
@@ -86,11 +79,11 @@ static struct error *parse_suffix(struct probe_spec *spec, char sign, const char
 		spec->at_return = true;
 		return strcmp(word, "return") == 0 ? NULL : bad_point(spec, "only 'return' may follow a %");
 	case '+':
-		return parse_number(word, 0, UINT32_MAX, &spec->offset)
+		return number_parse(word, 0, UINT32_MAX, &spec->offset)
 			       ? NULL
 			       : bad_point(spec, "the offset is not a number");
 	default:
-		if (!parse_number(word, 10, INT32_MAX / 2, &line))
+		if (!number_parse(word, 10, INT32_MAX / 2, &line))
 			return bad_point(spec, "the line is not a number");
 		spec->line = line;
 		return NULL;
@@ -113,7 +106,7 @@ static struct error *parse_point(struct probe_spec *spec)
 		head = take_until(&rest, signs, &spec->arena);
 		if (!*head)
 			return bad_point(spec, "it names no function");
-		if (!text_starts(head, "0x") || !parse_number(head, 16, UINT64_MAX, &spec->offset))
+		if (!text_starts(head, "0x") || !number_parse(head, 16, UINT64_MAX, &spec->offset))
 			spec->function = head;
 	}
 	unsigned refinements = 0;

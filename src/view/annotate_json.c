@@ -63,10 +63,7 @@ void annotation_write_json(struct json *json, const struct annotation *annotatio
 	json_string(json, "event", annotation->section.counter);
 	json_string(json, "unit", section_unit(annotation->section, "nanoseconds", "events"));
 	put_share(json, annotation, (struct listing_style){ .of_profile = true }, annotation->share);
-	json_array(json, "notes");
-	VEC_EACH(note, &annotation->notes)
-		json_string(json, NULL, *note);
-	json_array_end(json);
+	json_strings(json, "notes", annotation->notes.items, annotation->notes.count);
 
 	json_array(json, "lines");
 	for (size_t i = 0; i < annotation->lines.count && !how->no_source; i++) {

@@ -78,9 +78,6 @@ void callgraph_put_json(FILE *out, const struct callgraph_view *view)
 	put_routines(&json, view);
 	put_lines(&json, view, false);
 	put_lines(&json, view, true);
-	json_array(&json, "files");
-	VEC_EACH(file, &view->files)
-		json_string(&json, NULL, *file);
-	json_array_end(&json);
+	json_strings(&json, "files", view->files.items, view->files.count);
 	json_object_end(&json);
 }

@@ -76,10 +76,7 @@ void checkup_write_json(const struct checkup *checkup, const struct output *out)
 		json_object(&json, NULL);
 		json_string(&json, "command", command->command);
 		json_string(&json, "works", marks[command->support].word);
-		json_array(&json, "limits");
-		VEC_EACH(limit, &command->limits)
-			json_string(&json, NULL, *limit);
-		json_array_end(&json);
+		json_strings(&json, "limits", command->limits.items, command->limits.count);
 		json_object_end(&json);
 	}
 	json_array_end(&json);

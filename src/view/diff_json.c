@@ -55,9 +55,6 @@ void diff_write_json(FILE *out, const struct diff *diff)
 		json_object_end(&json);
 	}
 	json_array_end(&json);
-	json_array(&json, "warnings");
-	VEC_EACH(warning, &diff->warnings)
-		json_string(&json, NULL, *warning);
-	json_array_end(&json);
+	json_strings(&json, "warnings", diff->warnings.items, diff->warnings.count);
 	json_object_end(&json);
 }

@@ -72,10 +72,7 @@ void heap_write_json(FILE *out, const struct heap_profile *profile, size_t top)
 	struct json json = { .out = out };
 	json_object(&json, NULL);
 	json_uint(&json, "schema", 1);
-	json_array(&json, "command");
-	for (uint32_t i = 0; i < run->command_count; i++)
-		json_string(&json, NULL, run->command[i]);
-	json_array_end(&json);
+	json_strings(&json, "command", run->command, run->command_count);
 	json_number(&json, "wall_seconds", seconds_of(recording_health(profile->rec)->end - run->start));
 	json_bool(&json, "exact", run->flags & RUN_EXACT && !recording_health(profile->rec)->losses.count);
 	json_bool(&json, "attached", run->flags & RUN_ATTACHED);
@@ -92,9 +89,6 @@ void heap_write_json(FILE *out, const struct heap_profile *profile, size_t top)
 	VEC_EACH(process, &profile->processes)
 		put_process(&json, process);
 	json_array_end(&json);
-	json_array(&json, "warnings");
-	VEC_EACH(warning, &profile->warnings)
-		json_string(&json, NULL, *warning);
-	json_array_end(&json);
+	json_strings(&json, "warnings", profile->warnings.items, profile->warnings.count);
 	json_object_end(&json);
 }

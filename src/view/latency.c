@@ -101,10 +101,7 @@ void latency_write_json(FILE *out, const struct latencies *latencies, const stru
 		put_json_task(&json, task, run);
 	json_array_end(&json);
 	json_uint(&json, "unknown_delays", latencies->unknown);
-	json_array(&json, "warnings");
-	VEC_EACH(warning, warnings)
-		json_string(&json, NULL, *warning);
-	json_array_end(&json);
+	json_strings(&json, "warnings", warnings->items, warnings->count);
 	json_object_end(&json);
 }
 

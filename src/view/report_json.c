@@ -100,10 +100,7 @@ static void put_health(struct json *json, const struct report *report)
 	VEC_EACH(loss, &health->losses)
 		json_uint(json, loss->what, loss->count);
 	json_object_end(json);
-	json_array(json, "warnings");
-	VEC_EACH(sentence, &gaps.sentences)
-		json_string(json, NULL, *sentence);
-	json_array_end(json);
+	json_strings(json, "warnings", gaps.sentences.items, gaps.sentences.count);
 }
 
 void report_write_json(FILE *out, const struct report *report)
@@ -112,10 +109,7 @@ void report_write_json(FILE *out, const struct report *report)
 	struct json json = { .out = out };
 	json_object(&json, NULL);
 	json_uint(&json, "schema", 1);
-	json_array(&json, "command");
-	for (uint32_t i = 0; i < run->command_count; i++)
-		json_string(&json, NULL, run->command[i]);
-	json_array_end(&json);
+	json_strings(&json, "command", run->command, run->command_count);
 	json_number(&json, "wall_seconds", seconds_of(profile_length(report->profile)));
 	if (report->profile->live)
 		json_number(&json, "start_seconds", seconds_of(report->profile->span.from - run->start));

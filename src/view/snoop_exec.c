@@ -61,10 +61,7 @@ static void put_json(struct snoop_view *view, const struct datum *parts, const s
 {
 	struct json json = json_record(view->out, "exec");
 	snoop_put_members(view, &json, parts);
-	json_array(&json, "argv");
-	VEC_EACH(word, &line->words)
-		json_string(&json, NULL, *word);
-	json_array_end(&json);
+	json_strings(&json, "argv", line->words.items, line->words.count);
 	json_bool(&json, "cut", line->cut);
 	json_object_end(&json);
 }

@@ -121,14 +121,6 @@ static void put_plain(struct snoop_view *view, const struct wait *wait)
 		wait->nanoseconds / MICROSECOND);
 }
 
-static void put_frames(struct json *json, const char *key, const struct wait *wait, size_t first, size_t end)
-{
-	json_array(json, key);
-	for (size_t i = first; i < end; i++)
-		json_string(json, NULL, wait->frames.items[i]);
-	json_array_end(json);
-}
-
 static void put_json(struct snoop_view *view, const struct wait *wait)
 {
 	struct json json = json_record(view->out, "stack");
@@ -136,8 +128,9 @@ static void put_json(struct snoop_view *view, const struct wait *wait)
 	json_uint(&json, "pid", wait->pid);
 	json_uint(&json, "tid", wait->tid);
 	json_uint(&json, "total_ns", wait->nanoseconds);
-	put_frames(&json, "kernel", wait, 0, wait->kernel_frames);
-	put_frames(&json, "user", wait, wait->kernel_frames, wait->frames.count);
+	json_strings(&json, "kernel", wait->frames.items, wait->kernel_frames);
+	json_strings(&json, "user", wait->frames.items + wait->kernel_frames,
+		     wait->frames.count - wait->kernel_frames);
 	json_object_end(&json);
 }
 

@@ -12,14 +12,6 @@ static void put_address(struct json *json, const char *key, bool known, uint64_t
 	json_string(json, key, text);
 }
 
-static void put_texts(struct json *json, const char *key, const text_list *texts)
-{
-	json_array(json, key);
-	VEC_EACH(text, texts)
-		json_string(json, NULL, *text);
-	json_array_end(json);
-}
-
 static void put_thread(struct json *json, const struct process_snapshot *process,
 		       const struct thread_snapshot *thread)
 {
@@ -37,7 +29,7 @@ static void put_thread(struct json *json, const struct process_snapshot *process
 	json_string(json, "state", states[thread->state]);
 	json_string(json, "call", thread->call == NO_CALL ? NULL : syscall_name(thread->call).text);
 	json_string(json, "arguments", thread->arguments);
-	put_texts(json, "watched", &thread->watched);
+	json_strings(json, "watched", thread->watched.items, thread->watched.count);
 	json_string(json, "kernel_function", thread->kernel_wait);
 	if (thread->futex) {
 		json_object(json, "futex");
@@ -115,6 +107,6 @@ void stack_write_json(FILE *out, const struct snapshot *snapshot)
 	VEC_EACH(process, &snapshot->processes)
 		put_process(&json, process);
 	json_array_end(&json);
-	put_texts(&json, "warnings", &snapshot->warnings);
+	json_strings(&json, "warnings", snapshot->warnings.items, snapshot->warnings.count);
 	json_object_end(&json);
 }

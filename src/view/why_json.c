@@ -46,14 +46,6 @@ static void put_stack(struct json *json, const struct stack *stack)
 	json_array_end(json);
 }
 
-static void put_texts(struct json *json, const char *key, const char *const *texts, size_t count)
-{
-	json_array(json, key);
-	for (size_t i = 0; i < count; i++)
-		json_string(json, NULL, texts[i]);
-	json_array_end(json);
-}
-
 static void put_finding(struct json *json, const struct finding *finding, uint64_t wall)
 {
 	json_object(json, NULL);
@@ -61,7 +53,7 @@ static void put_finding(struct json *json, const struct finding *finding, uint64
 	json_number(json, "share", (double)finding->time / (double)wall);
 	json_number(json, "seconds", seconds_of(finding->time));
 	json_string(json, "summary", finding->summary);
-	put_texts(json, "details", finding->details.items, finding->details.count);
+	json_strings(json, "details", finding->details.items, finding->details.count);
 	json_object(json, "evidence");
 	VEC_EACH(fact, &finding->evidence)
 		put_fact(json, fact);
@@ -104,7 +96,7 @@ void why_put_json(struct json *json, const char *key, const struct diagnosis *d)
 {
 	json_object(json, key);
 	json_uint(json, "schema", 1);
-	put_texts(json, "command", d->run->command, d->run->command_count);
+	json_strings(json, "command", d->run->command, d->run->command_count);
 	json_array(json, "pids");
 	for (uint32_t i = 0; i < d->run->pid_count; i++)
 		json_uint(json, NULL, d->run->pids[i]);
@@ -125,7 +117,7 @@ void why_put_json(struct json *json, const char *key, const struct diagnosis *d)
 		json_number(json, "recorder_cpu_seconds", seconds_of(d->ending->end.recorder_time));
 		json_object_end(json);
 	}
-	put_texts(json, "blind_spots", d->blind_spots.items, d->blind_spots.count);
+	json_strings(json, "blind_spots", d->blind_spots.items, d->blind_spots.count);
 	json_object_end(json);
 }
 

@@ -3,6 +3,7 @@
 #include <stdarg.h>
 
 #include "base/clock.h"
+#include "base/number.h"
 #include "cmd/snoop/scripts.h"
 #include "cmd/snoop/tool.h"
 #include "os/user.h"
@@ -26,9 +27,7 @@ void snoop_switch(struct snoop_plan *plan, const char *name, bool wanted)
 
 struct error *snoop_number(const char *flag, const char *text, uint64_t most, uint64_t *out)
 {
-	char *end;
-	*out = strtoull(text, &end, 10);
-	if (end == text || *end || *out > most)
+	if (!number_parse(text, 10, most, out))
 		return error_usage("%s takes a number from 0 to %" PRIu64 ", not '%s'", flag, most, text);
 	return NULL;
 }

@@ -80,10 +80,7 @@ static void put_counters_and_notes(struct writing *w)
 	if (!sections.count)
 		VEC_PUSH(&sections, { MEASURE_OFF_CPU, NULL });
 	SCOPED(gaps_free) struct gaps gaps = gaps_find(profile, &sections);
-	json_array(&w->json, "notes");
-	VEC_EACH(sentence, &gaps.sentences)
-		json_string(&w->json, NULL, *sentence);
-	json_array_end(&w->json);
+	json_strings(&w->json, "notes", gaps.sentences.items, gaps.sentences.count);
 }
 
 static void put_threads(struct writing *w)
