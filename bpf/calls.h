@@ -3,6 +3,8 @@
  * to their entry and no clock is read. */
 #pragma once
 
+#include <asm/unistd.h>
+
 #include "objects.h"
 
 /* The reader empties one map while the programs fill the other. */
@@ -47,6 +49,39 @@ INLINE bool add_to_sum(__u32 side, const struct probe_sum_key *key, __s64 result
 	return true;
 }
 
+enum {
+	DNS_PORT = 53,
+	DNS_HEADER_BYTES = 12,
+	MESSAGE_VECTOR_AT = 16, /* In a struct msghdr. */
+};
+
+INLINE __u64 user_word(__u64 address)
+{
+	__u64 word = 0;
+	bpf_probe_read_user(&word, sizeof word, (void *)address);
+	return word;
+}
+
+/* If the current call has sent a datagram to a name server, appends the name that it asks about. */
+INLINE void add_question(struct draft *draft, __s32 call)
+{
+	struct description *d = &draft->description;
+	const struct probe_inet *inet = (const struct probe_inet *)d->name;
+	if (d->object.form != FORM_INET || inet->remote_port != DNS_PORT || inet->type == SOCKET_STREAM)
+		return;
+	__u64 args[6];
+	read_user_regs(&draft->user, bpf_get_current_task_btf());
+	call_arguments(&draft->user, args);
+	__u64 query = args[1];
+	if (call == __NR_sendmsg || call == __NR_sendmmsg)
+		query = user_word(user_word(query + MESSAGE_VECTOR_AT));
+	else if (call != __NR_sendto && call != __NR_write)
+		return;
+	long size = bpf_probe_read_user_str(d->name + sizeof *inet, NAME_BYTES - sizeof *inet,
+					    (void *)(query + DNS_HEADER_BYTES));
+	d->object.name_size += size > 0 ? size : 0;
+}
+
 /* The first call of its kind since the last sums were taken. */
 GLOBAL int begin_sum(struct probe_sum_key *detailed, __u64 file, __s64 result, __u32 side)
 {
@@ -64,6 +99,7 @@ GLOBAL int begin_sum(struct probe_sum_key *detailed, __u64 file, __s64 result, _
 	struct probe_sum *sum = (struct probe_sum *)draft->tail;
 	sum->count = sum->total = 0;
 	describe_file(&draft->description, file, key.fd);
+	add_question(draft, key.call);
 	bpf_probe_read_kernel(&sum->object, sizeof sum->object + sizeof sum->name, &draft->description);
 	if (bpf_map_update_elem(sums_on(side), &key, sum, BPF_NOEXIST) == 0)
 		__sync_fetch_and_add(&sums_count[side], 1);

@@ -210,6 +210,17 @@ struct sock {
 	long sk_rcvtimeo, sk_sndtimeo;
 	__u16 sk_protocol;
 	struct socket *sk_socket;
+	__u32 sk_max_ack_backlog;
+};
+
+struct inet_connection_sock {
+	struct {
+		__u32 lrcvtime;
+	} icsk_ack;
+};
+
+struct tcp_sock {
+	__u32 lsndtime, data_segs_in, data_segs_out;
 };
 
 struct netlink_sock {

@@ -13,6 +13,8 @@ enum {
 	FAMILY_UNIX = 1,
 	FAMILY_INET = 2,
 	FAMILY_INET6 = 10,
+	SOCKET_STREAM = 1,
+	PROTOCOL_TCP = 6,
 	PATH_STEPS_MAX = NAME_BYTES / 5,
 	POLLED_MAX = 1024,
 };
@@ -77,6 +79,24 @@ GLOBAL int describe_path(struct description *d, __u64 path)
 	return 0;
 }
 
+INLINE void describe_tcp(struct description *d, __u64 sock)
+{
+	struct probe_inet *inet = (struct probe_inet *)d->name;
+	__u32 now = bpf_jiffies64();
+	/* A connection starts as a copy of its listener. */
+	d->object.accepted = inet->remote_port && KERNEL(sock, sock, sk_max_ack_backlog);
+	if (KERNEL(tcp_sock, sock, data_segs_out))
+		inet->since_sent = now - KERNEL(tcp_sock, sock, lsndtime);
+	if (KERNEL(tcp_sock, sock, data_segs_in))
+		inet->since_received = now - KERNEL(inet_connection_sock, sock, icsk_ack.lrcvtime);
+}
+
+INLINE bool owes_reply(const struct description *d)
+{
+	const struct probe_inet *inet = (const struct probe_inet *)d->name;
+	return d->object.form == FORM_INET && d->object.accepted && inet->since_received < inet->since_sent;
+}
+
 INLINE void describe_inet(struct description *d, __u64 socket, __u64 sock)
 {
 	const struct sock_common *common = (const struct sock_common *)sock;
@@ -91,6 +111,9 @@ INLINE void describe_inet(struct description *d, __u64 socket, __u64 sock)
 	inet->local_port = KERNEL(sock_common, sock, skc_num);
 	inet->remote_port = bpf_ntohs(KERNEL(sock_common, sock, skc_dport));
 	inet->type = KERNEL(socket, socket, type);
+	inet->since_sent = inet->since_received = PROBE_NEVER;
+	if (inet->type == SOCKET_STREAM && KERNEL(sock, sock, sk_protocol) == PROTOCOL_TCP)
+		describe_tcp(d, sock);
 	d->object.form = FORM_INET;
 	d->object.name_size = sizeof *inet;
 	d->object.link = (__u64)inet->local_port << 16 | inet->remote_port;
@@ -100,6 +123,8 @@ INLINE void describe_inet(struct description *d, __u64 socket, __u64 sock)
 INLINE void describe_unix(struct description *d, __u64 sock)
 {
 	__u64 peer = KERNEL_POINTER(unix_sock, sock, peer), address = KERNEL_POINTER(unix_sock, sock, addr);
+	/* The accepting end shares its listener's address, and a client seldom has one. */
+	d->object.accepted = address && peer && !KERNEL_POINTER(unix_sock, peer, addr);
 	if (!address)
 		address = KERNEL_POINTER(unix_sock, peer, addr);
 	const __u64 family_bytes = 2;

@@ -61,7 +61,9 @@ int descriptors(struct bpf_iter__task_file *context)
 	struct description *d = &draft->description;
 	describe_inode(d, file, fd);
 	__u64 by_fd = WANTED_FD(visible_process_id(task), fd), by_link = d->object.link;
-	if (!bpf_map_lookup_elem(&wanted, &by_fd) && !bpf_map_lookup_elem(&wanted, &by_link))
+	__u64 as_client = WANTED_CLIENTS(visible_process_id(task));
+	if (!bpf_map_lookup_elem(&wanted, &by_fd) && !bpf_map_lookup_elem(&wanted, &by_link) &&
+	    !(owes_reply(d) && bpf_map_lookup_elem(&wanted, &as_client)))
 		return 0;
 
 	struct probe_descriptor *found = (struct probe_descriptor *)draft->tail;

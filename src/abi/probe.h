@@ -67,14 +67,20 @@ struct probe_object {
 	__u8 form;
 	__u8 name_cut;
 	__u8 family;
-	__u8 timed; /* A socket with SO_RCVTIMEO or SO_SNDTIMEO. */
+	__u8 timed : 1;    /* A socket with SO_RCVTIMEO or SO_SNDTIMEO. */
+	__u8 accepted : 1; /* A connection that came through a listener. */
 };
 
 struct probe_inet {
 	__u8 local[16], remote[16]; /* IPv4 fills the first four bytes. */
 	__u16 local_port, remote_port;
 	__u16 type; /* SOCK_STREAM or SOCK_DGRAM */
+	/* Ticks of the kernel's clock since TCP last moved data each way, or PROBE_NEVER. */
+	__u32 since_sent, since_received;
+	/* In a sum of calls that send to a name server, the first question's name follows, as DNS has it. */
 };
+
+#define PROBE_NEVER 0xffffffffU
 
 struct probe_party {
 	__u32 pid, tid;
@@ -169,6 +175,8 @@ struct probe_descriptor {
 
 /* A key of the `wanted` map that asks for one descriptor; any other key is a link. */
 #define WANTED_FD(pid, fd) (1ULL << 62 | (__u64)(pid) << 32 | (__u32)(fd))
+/* All the TCP connections that a process has accepted, and on which it owes the next word. */
+#define WANTED_CLIENTS(pid) WANTED_FD(pid, -1)
 
 struct probe_sum_key {
 	__u64 inode;

@@ -173,6 +173,8 @@ static struct error *accept(struct event_sink *sink, const struct event *event)
 {
 	struct builder *builder = CONTAINER_OF(sink, struct builder, sink);
 	struct thread *thread = builder_find(builder, event->tid);
+	if (event->kind == EVENT_HOLDER && event->holder.tie == TIE_CLIENT)
+		return NULL;
 	if (event->kind == EVENT_CALL_SUM)
 		add_sum(builder->timeline, event);
 	else if (event->kind == EVENT_END)

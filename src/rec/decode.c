@@ -223,7 +223,7 @@ static bool complete(const struct event *event)
 	case EVENT_LEAVE:
 		return event->leave.reason <= LEAVE_STOPPED;
 	case EVENT_HOLDER:
-		return event->holder.tie <= TIE_UNKNOWN;
+		return event->holder.tie <= TIE_CLIENT;
 	case EVENT_LIBRARY_ENTER:
 	case EVENT_LIBRARY_EXIT:
 		return event->library.symbol && event->library.prototype;

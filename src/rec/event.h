@@ -53,8 +53,13 @@ enum object_kind {
 };
 
 /* Beside the open flags of a socket. */
-#define OBJECT_LISTENS (1U << 30) /* It has no peer. */
-#define OBJECT_REMOTE (1U << 31)  /* Its peer is on another machine. */
+#define OBJECT_ASKED (1U << 28)    /* It sent last, and the peer has said nothing since. */
+#define OBJECT_ACCEPTED (1U << 29) /* Its peer is a client, which came through a listener. */
+#define OBJECT_LISTENS (1U << 30)  /* It has no peer. */
+#define OBJECT_REMOTE (1U << 31)   /* Its peer is on another machine. */
+
+/* In a CALL_SUM, parts a name server's address from a name that was asked of it. */
+#define OBJECT_QUESTION " for "
 
 /* The name of every futex that is part of Python's global interpreter lock. */
 #define OBJECT_NAME_GIL "Python GIL"
@@ -104,6 +109,7 @@ enum holder_tie {
 	TIE_OTHER_END, /* Its process has the other end of the pipe or socket. */
 	TIE_FILE_LOCK, /* Its process holds the lock. */
 	TIE_UNKNOWN,   /* The wait is on `object`, and nobody on this machine is known to serve it. */
+	TIE_CLIENT,    /* Of no wait: the process has not replied to what came on the connection `object`. */
 };
 
 /* As the wait status of a process that sonde could not wait for. */
@@ -180,6 +186,8 @@ struct event {
 			struct party waker;
 			struct party previous; /* Who had the CPU; of several unwatched ones in a row, the
 						  longest. */
+			uint64_t
+				asked; /* If `object` has just brought data: how long ago it last sent any. */
 		} enter;
 		struct {
 			int64_t result; /* A negative errno on failure. */
@@ -188,10 +196,13 @@ struct event {
 			uint64_t count;
 			uint64_t total; /* Of the results: bytes, for a call that moves data. */
 			uint32_t error; /* All of them failed with this errno, or none did. */
+			uint64_t delay; /* From the last data on a TCP connection to the first of these calls.
+					 */
 		} sum;
 		struct {
 			enum holder_tie tie;
 			struct party party;
+			uint64_t delay; /* For TIE_CLIENT, since when. */
 		} holder;
 		struct {
 			enum end_reason reason;

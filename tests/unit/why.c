@@ -399,7 +399,7 @@ static struct event random_event(unsigned *seed)
 						     { 0 } };
 	else if (event.kind == EVENT_ENTER)
 		event.enter = (typeof(event.enter)){ pick(seed, 50) * MILLISECOND, random_party(seed),
-						     random_party(seed) };
+						     random_party(seed), pick(seed, 1000) * MILLISECOND };
 	else if (event.kind == EVENT_CALL)
 		event.returned.result = results[pick(seed, COUNT_OF(results))];
 	else if (event.kind == EVENT_SAMPLE)
@@ -409,7 +409,8 @@ static struct event random_event(unsigned *seed)
 		event.task =
 			(typeof(event.task)){ MAIN + pick(seed, 2), MAIN + pick(seed, 5), !pick(seed, 4) };
 	else if (event.kind == EVENT_HOLDER)
-		event.holder = (typeof(event.holder)){ pick(seed, TIE_UNKNOWN + 1), random_party(seed) };
+		event.holder = (typeof(event.holder)){ pick(seed, TIE_CLIENT + 1), random_party(seed),
+						       pick(seed, 1000) * MILLISECOND };
 	return event;
 }
 

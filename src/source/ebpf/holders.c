@@ -109,14 +109,17 @@ static void choose_waiters(struct inquiry *q, bool all)
 	}
 }
 
-static struct error *find_descriptors(struct inquiry *q)
+static struct error *find_descriptors(struct inquiry *q, bool all)
 {
 	struct bpf_program *program = q->ebpf->programs->progs.descriptors;
 	size_t count = 0;
 	VEC_EACH(waiter, &q->waiters)
 		for (size_t i = 0; i < MIN(waiter->fd_count, WAIT_FDS_MAX); i++, count++)
 			wanted_add(q->ebpf, WANTED_FD(waiter->thread.record->pid, waiter->fds[i]));
-	if (!count)
+	VEC_EACH(thread, &q->census.threads)
+		if (all && thread->record->tid == thread->record->pid)
+			wanted_add(q->ebpf, WANTED_CLIENTS(thread->record->pid));
+	if (!count && !all)
 		return NULL;
 	TRY(iterator_run(program, &q->awaited));
 	wanted_clear(q->ebpf);
@@ -196,6 +199,26 @@ static struct error *emit_descriptor_holders(struct inquiry *q, const struct wai
 	return NULL;
 }
 
+static struct error *emit_clients(struct inquiry *q)
+{
+	EACH_DESCRIPTOR(client, &q->awaited)
+	{
+		struct decoded storage;
+		struct event event = {
+			.kind = EVENT_HOLDER,
+			.time = q->time,
+			.pid = client->owner.pid,
+			.tid = client->owner.tid,
+			.object = object_decode(&client->object, client->name, &storage),
+			.holder = { TIE_CLIENT,
+				    .delay = object_since_received(&client->object, client->name) },
+		};
+		if (object_owes_reply(&client->object, client->name))
+			TRY(q->sink->accept(q->sink, &event));
+	}
+	return NULL;
+}
+
 static struct error *emit_children(struct inquiry *q, const struct waiter *waiter)
 {
 	const struct probe_record *record = waiter->thread.record;
@@ -257,7 +280,7 @@ struct error *ebpf_source_find_holders(struct source *source, bool all, struct e
 	struct inquiry q = { .ebpf = ebpf_of(source), .sink = sink, .time = clock_now() };
 	TRY(census_take(q.ebpf, &q.census));
 	choose_waiters(&q, all);
-	TRY(find_descriptors(&q));
+	TRY(find_descriptors(&q, all));
 	VEC_EACH(waiter, &q.waiters) {
 		uint32_t traits = syscall_traits(waiter->thread.record->call);
 		if (traits & CALL_FUTEX)
@@ -267,5 +290,5 @@ struct error *ebpf_source_find_holders(struct source *source, bool all, struct e
 		else
 			TRY(emit_descriptor_holders(&q, waiter));
 	}
-	return NULL;
+	return all ? emit_clients(&q) : NULL;
 }

@@ -1,6 +1,7 @@
 /* Spells out the objects and threads that the kernel side describes. */
 #include <arpa/inet.h>
 #include <sys/stat.h>
+#include <time.h>
 
 #include "source/ebpf/internal.h"
 
@@ -49,6 +50,48 @@ static uint32_t spell_inet(int family, const struct probe_inet *inet, char *out,
 	return on_this_machine ? 0 : OBJECT_REMOTE;
 }
 
+static struct probe_inet inet_of(const struct probe_object *raw, const char *raw_name)
+{
+	struct probe_inet inet = { .since_sent = PROBE_NEVER, .since_received = PROBE_NEVER };
+	if (raw->form == FORM_INET)
+		memcpy(&inet, raw_name, sizeof inet);
+	return inet;
+}
+
+/* The coarse clock moves once in each tick. A count is negative if data moved while it was taken. */
+static uint64_t ticks_to_time(uint32_t ticks)
+{
+	struct timespec tick;
+	clock_getres(CLOCK_MONOTONIC_COARSE, &tick);
+	return ticks > INT32_MAX ? 0 : ticks * (uint64_t)tick.tv_nsec;
+}
+
+uint64_t object_since_received(const struct probe_object *raw, const char *raw_name)
+{
+	return ticks_to_time(inet_of(raw, raw_name).since_received);
+}
+
+uint64_t object_round_trip(const struct probe_object *raw, const char *raw_name)
+{
+	struct probe_inet inet = inet_of(raw, raw_name);
+	return inet.since_received < inet.since_sent ? ticks_to_time(inet.since_sent) : 0;
+}
+
+bool object_owes_reply(const struct probe_object *raw, const char *raw_name)
+{
+	struct probe_inet inet = inet_of(raw, raw_name);
+	return raw->accepted && inet.since_received < inet.since_sent;
+}
+
+/* DNS puts its length before each label. */
+static void append_question(char *name, size_t room, const char *labels, size_t size)
+{
+	size_t used = strlen(name);
+	for (size_t at = 0; at < size && labels[at] > 0 && used < room; at += labels[at] + 1)
+		used += snprintf(name + used, room - used, "%s%.*s", at ? "." : OBJECT_QUESTION,
+				 (int)MIN((size_t)labels[at], size - at - 1), labels + at + 1);
+}
+
 static enum object_kind kind_of(const struct probe_object *raw)
 {
 	if (raw->form == FORM_TEXT)
@@ -70,17 +113,18 @@ struct object object_decode(const struct probe_object *raw, const char *raw_name
 	const size_t room = sizeof storage->name;
 	const int size = raw->name_size;
 	const unsigned long long inode = raw->inode;
-	struct object object = { kind_of(raw), name, inode, raw->flags & ~(OBJECT_LISTENS | OBJECT_REMOTE),
-				 raw->fd };
-	struct probe_inet inet;
+	struct object object = { kind_of(raw), name, inode, raw->flags & (OBJECT_ASKED - 1), raw->fd };
+	const struct probe_inet inet = inet_of(raw, raw_name);
+	object.flags |= raw->accepted ? OBJECT_ACCEPTED : 0;
 
 	switch (raw->form) {
 	case FORM_DENTRIES:
 		dentries_join(raw, raw_name, name);
 		break;
 	case FORM_INET:
-		memcpy(&inet, raw_name, sizeof inet);
+		object.flags |= inet.since_sent < inet.since_received ? OBJECT_ASKED : 0;
 		object.flags |= spell_inet(raw->family, &inet, name, room);
+		append_question(name, room, raw_name + sizeof inet, size - sizeof inet);
 		break;
 	case FORM_UNIX:
 		/* An abstract name begins with a NUL, which is spelled @. */

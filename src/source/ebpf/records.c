@@ -44,6 +44,7 @@ void record_decode(struct ebpf *ebpf, const struct probe_record *record, struct 
 		event->enter.queued = record->enter.queued;
 		event->enter.waker = party_decode(&record->enter.waker, out->comms[1]);
 		event->enter.previous = party_decode(&record->enter.previous, out->comms[2]);
+		event->enter.asked = object_round_trip(&record->object, (const char *)(record + 1));
 		break;
 	case PROBE_CALL:
 		event->kind = EVENT_CALL;

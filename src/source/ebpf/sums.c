@@ -24,7 +24,8 @@ static struct error *emit_sum(const struct probe_sum_key *key, const struct prob
 		.comm = "",
 		.call = key->call,
 		.object = object_decode(&sum->object, sum->name, &storage),
-		.sum = { sum->count, sum->total, key->outcome < 0 ? -key->outcome : 0 },
+		.sum = { sum->count, sum->total, key->outcome < 0 ? -key->outcome : 0,
+			 object_since_received(&sum->object, sum->name) },
 	};
 	return sink->accept(sink, &event);
 }
