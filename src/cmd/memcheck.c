@@ -94,6 +94,9 @@ static void ended(const struct memcheck_outcome *outcome, struct dbt_end *end)
 		memcheck_put_json(&view, outcome, end);
 	else if ((wants_summaries() || (args->lists_errors && !args->json)) && (!is_exec || outcome->errors))
 		memcheck_put_summary(&view, outcome);
+	if (outcome->met_avx512 && args->undefined_values && wants_summaries())
+		notice("the program uses AVX-512, whose results count as initialised; "
+		       "build it with -mno-avx512f to check them");
 	if (is_exec && !args->translating.trace_children && getpid() == run.pid && wants_summaries())
 		notice("%s is not checked; --trace-children=yes follows an exec", end->next);
 	if (outcome->errors && args->error_status && end->reason == DBT_EXITED)

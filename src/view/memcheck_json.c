@@ -97,6 +97,7 @@ void memcheck_put_json(const struct memcheck_view *view, const struct memcheck_o
 	json_uint(&json, "errors", outcome->errors);
 	json_uint(&json, "contexts", outcome->contexts);
 	json_uint(&json, "suppressed", outcome->suppressed_errors);
+	json_bool(&json, "avx512", outcome->met_avx512);
 	json_array(&json, "findings");
 	VEC_EACH(finding, &outcome->findings)
 		put_finding(&json, view, *finding);

@@ -8,6 +8,7 @@
 #include <sys/mman.h>
 #include <sys/socket.h>
 #include <sys/syscall.h>
+#include <sys/un.h>
 
 #include "dbt/memcheck/internal.h"
 #include "syscall/shape.h"
@@ -44,6 +45,16 @@ static void touch(struct visit *visit, uint64_t start, uint64_t size, bool must_
 	report_range(visit->thread, start, size, must_be_defined, parameter);
 }
 
+/* `used` has a bit for each byte. */
+static void check_members(struct visit *visit, uint64_t start, uint64_t used)
+{
+	for (unsigned at = 0, size; start && !visit->done && used >> at; at += size) {
+		at += __builtin_ctzll(used >> at);
+		size = __builtin_ctzll(~(used >> at));
+		touch(visit, start + at, size, true, "");
+	}
+}
+
 static uint64_t word_at(uint64_t address, size_t size)
 {
 	uint64_t word = 0;
@@ -62,6 +73,8 @@ static void touch_buffers(struct visit *visit, uint64_t vector, uint64_t count, 
 			  const char *part)
 {
 	struct iovec buffer;
+	if (!visit->done)
+		touch(visit, vector, MIN(count, COPY_VECTOR_MAX) * sizeof buffer, true, "");
 	for (uint64_t i = 0;
 	     i < MIN(count, COPY_VECTOR_MAX) && dbt_read(&buffer, vector + i * sizeof buffer, sizeof buffer);
 	     i++) {
@@ -77,6 +90,7 @@ static void touch_message(struct visit *visit, uint64_t address, bool is_read)
 	struct msghdr message;
 	if (!dbt_read(&message, address, sizeof message))
 		return;
+	check_members(visit, address, message_members);
 	touch_buffers(visit, (uintptr_t)message.msg_iov, message.msg_iovlen, is_read, ".msg_iov[0]");
 	if (!visit->done)
 		return;
@@ -122,17 +136,30 @@ static void check_socket_address(struct visit *visit, uint64_t start, uint64_t s
 	uint64_t used = family == AF_INET    ? offsetof(struct sockaddr_in, sin_zero)
 			: family == AF_INET6 ? sizeof(struct sockaddr_in6)
 					     : sizeof(sa_family_t);
+	if (family == AF_UNIX)
+		while (used < MIN(size, sizeof(struct sockaddr_un)) && word_at(start + used++, 1))
+			continue;
 	touch(visit, start, MIN(size, used), true, "");
 }
 
-/* Most structs have padding, or members that the kernel ignores, but none starts with such. */
+static void check_elements(struct visit *visit, uint64_t start, uint64_t count, uint32_t unit, uint64_t used)
+{
+	bool is_whole = used == (1ULL << unit) - 1;
+	touch(visit, start, count * unit, is_whole, "");
+	if (!is_whole)
+		check_members(visit, start, used);
+}
+
+/* Of a struct that is not known, it checks the first byte: none starts with padding or an ignored member. */
 static void check_block(struct visit *visit, const struct copy_step *step, uint64_t start, uint64_t length)
 {
 	int32_t number = visit->call.number;
 	uint64_t size = length * step->unit;
 	if (number == SYS_bind || number == SYS_connect || number == SYS_sendto)
 		return check_socket_address(visit, start, size);
-	if (number == SYS_poll) {
+	if ((number == SYS_select || number == SYS_pselect6) && step->length == LENGTH_BITS)
+		return touch(visit, start, ((uint32_t)visit->call.args[0] + 7ULL) / 8, true, "");
+	if ((number == SYS_poll || number == SYS_ppoll) && step->unit == sizeof(struct pollfd)) {
 		for (uint64_t i = 0; i < MIN(length, COPY_VECTOR_MAX); i++, start += step->unit)
 			touch(visit, start,
 			      (int32_t)word_at(start, sizeof(int)) < 0 ? sizeof(int)
@@ -140,6 +167,9 @@ static void check_block(struct visit *visit, const struct copy_step *step, uint6
 			      true, "");
 		return;
 	}
+	uint64_t used = step->moments & AT_ENTRY ? members_used(number, step->unit) : 0;
+	if (used)
+		return check_elements(visit, start, length, step->unit, used);
 	if (step->length != LENGTH_ONE)
 		return touch(visit, start, visit->arg->item && (step->moments & AT_ENTRY) ? size : 0, false,
 			     "");

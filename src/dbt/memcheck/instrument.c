@@ -70,6 +70,7 @@ void instrument_trace(struct emitter *e)
 		trace.prints[i] = footprint_of(&e->insns[i]);
 		if (!memcheck.config->undefined_values)
 			trace.prints[i].slots = 0;
+		memcheck.outcome.met_avx512 |= decoded->encoding == ZYDIS_INSTRUCTION_ENCODING_EVEX;
 		trace.slots_from[i] = trace.slots_from[i + 1] | trace.prints[i].slots;
 		if (decoded->meta.category == ZYDIS_CATEGORY_COND_BR)
 			live = STATUS_FLAGS;
@@ -114,7 +115,7 @@ static struct place emit_shadow_place(struct emitter *e, const struct operand *a
 			       access->narrow, (int32_t)access->value };
 	emit_give_back(e, ((place.base == NO_REG ? 0 : 1 << place.base) |
 			   (place.index == NO_REG ? 0 : 1 << place.index)));
-	bool far = place.offset != access->value || place.offset > INT32_MAX - VECTOR_SIZE;
+	bool far = place.offset != access->value || place.offset > INT32_MAX - access->size;
 	if (!far && !access->fs && !place.narrow && place.index == NO_REG &&
 	    !(place.base == RCX && flags_are_live(e)))
 		return place.base == NO_REG ? BASED(distance, place.offset)

@@ -154,6 +154,11 @@ void custom_list(block_list *in_use);
 void call_check(struct dbt_thread *thread);
 void call_define(struct dbt_thread *thread, long number);
 
+/* members.c. These have a bit for each byte that must be defined. */
+extern const uint64_t message_members;
+/* Of the struct or array element of that size which the call reads; 0 if it is not known. */
+uint64_t members_used(int32_t number, uint32_t size);
+
 /* roots.c */
 typedef void word_visitor(uint64_t word);
 /* Visits the aligned words that are defined. */

@@ -78,6 +78,7 @@ struct memcheck_outcome {
 	uint64_t errors, contexts, suppressed_errors, suppressed_contexts;
 	struct heap_usage heap;
 	struct leak_totals leaks; /* Of the latest search. */
+	bool met_avx512;
 };
 
 /* Each is called under the translator's lock. */

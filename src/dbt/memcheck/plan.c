@@ -43,8 +43,9 @@ static struct operand register_operand(ZydisRegister reg)
 static struct operand memory_operand(const struct dbt_insn *insn, const ZydisDecodedOperand *given)
 {
 	struct place place = place_of(insn, given);
+	bool touched = given->mem.type == ZYDIS_MEMOP_TYPE_MEM || given->mem.type == ZYDIS_MEMOP_TYPE_VSIB;
 	struct operand operand = {
-		.kind = given->mem.type == ZYDIS_MEMOP_TYPE_MEM ? OPERAND_MEMORY : OPERAND_CONSTANT,
+		.kind = touched ? OPERAND_MEMORY : OPERAND_CONSTANT,
 		.fs = place.segment,
 		.narrow = place.narrow,
 		.base = (int8_t)place.base,
@@ -90,9 +91,16 @@ uint64_t address_in(struct dbt_thread *thread, const struct operand *operand)
 			    operand);
 }
 
-/* Not the flags, nor the pointers that an instruction moves on the side. */
+static bool is_in_class(const ZydisDecodedOperand *given, ZydisRegisterClass class)
+{
+	return given->type == ZYDIS_OPERAND_TYPE_REGISTER && ZydisRegisterGetClass(given->reg.value) == class;
+}
+
+/* Not the flags, the masks, nor the pointers that an instruction moves on the side. */
 static bool is_data(const ZydisDecodedOperand *given)
 {
+	if (is_in_class(given, ZYDIS_REGCLASS_MASK))
+		return false;
 	if (given->type != ZYDIS_OPERAND_TYPE_REGISTER ||
 	    given->visibility != ZYDIS_OPERAND_VISIBILITY_HIDDEN)
 		return true;
@@ -126,7 +134,8 @@ struct footprint footprint_of(const struct dbt_insn *insn)
 		print.slots |= 1U << SLOT_X87;
 	if (row->run == run_state_change)
 		return (struct footprint){ .slots = UINT32_MAX << SLOT_VECTORS };
-	print.always = row->run || is_bit_string(insn, row);
+	enum spread_kind spread = spread_of(insn).kind;
+	print.always = row->run || is_bit_string(insn, row) || spread > SPREAD_WHOLE;
 	for (const ZydisDecodedOperand *given = insn->operands;
 	     given < insn->operands + decoded->operand_count; given++) {
 		if (given->type == ZYDIS_OPERAND_TYPE_IMMEDIATE ||
@@ -138,7 +147,7 @@ struct footprint footprint_of(const struct dbt_insn *insn)
 			print.slots |= 1U << (SLOT_VECTORS + operand.number);
 		if (operand.kind != OPERAND_MEMORY || print.count == COUNT_OF(print.accesses))
 			continue;
-		if (operand.size <= VECTOR_SIZE && decoded->encoding != ZYDIS_INSTRUCTION_ENCODING_EVEX)
+		if (operand.size <= VECTOR_SIZE || spread)
 			print.accesses[print.count++] = operand;
 		else
 			print.always |= operand.written;
@@ -225,13 +234,21 @@ static void plan_x87(struct step *step, const struct dbt_insn *insn)
 	}
 }
 
-/* Of MMX and AVX-512 only the stores matter, which make their bytes defined. */
+/* Compilers copy structs with such, once AVX-512 is allowed. */
+static bool is_narrow_evex_move(const ZydisDecodedInstruction *decoded)
+{
+	return decoded->encoding == ZYDIS_INSTRUCTION_ENCODING_EVEX && !insn_is_masked(decoded) &&
+	       decoded->avx.vector_length <= 8 * VECTOR_SIZE &&
+	       strncmp(ZydisMnemonicGetString(decoded->mnemonic), "vmovdq", strlen("vmovdq")) == 0;
+}
+
+/* The results of MMX and of the rest of AVX-512 count as defined. */
 static bool is_untracked(const struct dbt_insn *insn)
 {
 	for (unsigned i = 0; i < insn->decoded.operand_count; i++)
-		if (insn->operands[i].type == ZYDIS_OPERAND_TYPE_REGISTER &&
-		    ZydisRegisterGetClass(insn->operands[i].reg.value) == ZYDIS_REGCLASS_MMX)
-			return true;
+		if (is_in_class(&insn->operands[i], ZYDIS_REGCLASS_MMX) ||
+		    is_in_class(&insn->operands[i], ZYDIS_REGCLASS_MASK))
+			return !is_narrow_evex_move(&insn->decoded);
 	return insn->decoded.encoding == ZYDIS_INSTRUCTION_ENCODING_EVEX;
 }
 
@@ -245,6 +262,7 @@ static bool is_plain_move(const struct step *step)
 		copies &= step->order[i] == 1 + VECTOR_SIZE + i;
 	return copies && step->count == 2 && !step->with_origins && target->size == source->size &&
 	       target->size >= sizeof(uint64_t) && source->kind != OPERAND_CONSTANT &&
+	       target->kind != OPERAND_CONSTANT &&
 	       !(target->kind == OPERAND_GENERAL && target->number == RSP);
 }
 
@@ -263,7 +281,10 @@ static void adjust_to_rule(struct step *step, const struct dbt_insn *insn)
 		plan_x87(step, insn);
 	if (rule == rule_multiply && decoded->operand_count_visible == 1)
 		step->rule = rule_whole;
-	if (rule == rule_shuffle && !shuffle_learn(insn, step))
+	if (rule == rule_shuffle && is_narrow_evex_move(decoded))
+		for (unsigned i = 0; i < step->operands[0].size; i++)
+			step->order[i] = 1 + VECTOR_SIZE + i;
+	else if (rule == rule_shuffle && !shuffle_learn(insn, step))
 		step->rule = rule_whole;
 	if (step->quick.run == run_string) {
 		step->lane = decoded->operand_width / 8;
@@ -284,6 +305,7 @@ struct step *step_of(const struct emitter *e, const struct footprint *footprint,
 	step->rule = is_untracked(insn) || !memcheck.config->undefined_values ? rule_defined : row->rule;
 	step->slots = footprint->slots;
 	step->unchecked = unchecked;
+	step->spread = spread_of(insn);
 	step->variant = is_bit_string(insn, row) ? BIT_STRING : row->variant;
 	step->lane = row->lane;
 	step->source_lane = row->source_lane;

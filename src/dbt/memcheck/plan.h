@@ -35,5 +35,9 @@ struct rule_row {
 
 const struct rule_row *rule_row_of(const ZydisDecodedInstruction *decoded);
 
+/* elements.c */
+bool insn_is_masked(const ZydisDecodedInstruction *decoded);
+struct spread spread_of(const struct dbt_insn *insn);
+
 /* shuffle.c. Fills in `order`, or fails if the instruction is no fixed shuffle of bytes. */
 bool shuffle_learn(const struct dbt_insn *insn, struct step *step);

@@ -24,7 +24,7 @@ uint64_t work_register(const struct work *work, enum reg reg)
 			__asm__ volatile("movdqu %%xmm" #n ", %0" : "+m"(*value));  \
 		break;
 
-static void fetch_vector(unsigned number, bool wide, union lanes *value)
+void vector_fetch(unsigned number, bool wide, union lanes *value)
 {
 	/* clang-format off */
 	switch (number) {
@@ -44,7 +44,7 @@ union lanes work_value(const struct work *work, unsigned index)
 		value.words[0] =
 			work_register(work, operand->number) >> 8 * operand->high & mask_of(operand->size);
 	else if (operand->kind == OPERAND_VECTOR)
-		fetch_vector(operand->number, work->step->vex, &value);
+		vector_fetch(operand->number, work->step->vex, &value);
 	else if (operand->kind == OPERAND_MEMORY)
 		dbt_read(&value, work->addresses[index], MIN(operand->size, VECTOR_SIZE));
 	else
@@ -202,7 +202,9 @@ static void fetch_memory(struct work *work, unsigned index)
 		int64_t bit = (int64_t)sign_extend(work_value(work, 1).words[0], operand->size);
 		work->addresses[index] += (bit >> __builtin_ctz(8 * operand->size)) * operand->size;
 	}
-	if (operand->read)
+	if (step->spread.kind)
+		work_spread(work, operand, work->addresses[index]);
+	else if (operand->read)
 		work_load(work, work->addresses[index], operand->size, &work->in[index]);
 }
 
@@ -234,7 +236,7 @@ static void put_back(struct work *work, unsigned index)
 	struct registers *registers = work->registers;
 	const union lanes *out = &work->out[index];
 	unsigned slot = operand->number;
-	if (operand->kind == OPERAND_CONSTANT)
+	if (operand->kind == OPERAND_CONSTANT || (operand->kind == OPERAND_MEMORY && work->step->spread.kind))
 		return;
 	if (operand->kind == OPERAND_MEMORY)
 		return work_store(work, work->addresses[index], operand->size, out);

@@ -85,6 +85,22 @@ struct operand {
 	int64_t value; /* A constant, or the displacement. */
 };
 
+enum spread_kind {
+	SPREAD_NONE,     /* The access is one that work_load and work_store can follow. */
+	SPREAD_WHOLE,    /* One element. */
+	SPREAD_REPEATED, /* One element, if the mask has any bit. */
+	SPREAD_MASKED,
+	SPREAD_PACKED, /* The first elements, as many as the mask has bits. */
+	SPREAD_INDEXED,
+};
+
+struct spread {
+	uint8_t kind;
+	uint8_t size, count; /* Of the elements. */
+	uint8_t mask;        /* The number of a mask register, or 0. */
+	uint8_t index, index_size, scale;
+};
+
 struct work;
 typedef void step_rule(struct work *work);
 
@@ -105,6 +121,7 @@ struct step {
 	bool with_origins;
 	uint8_t x87_read, x87_written; /* A bit for each register. */
 	int8_t x87_pushed;
+	struct spread spread;
 	uint8_t order[VECTOR_SIZE]; /* For rule_shuffle: 1 + VECTOR_SIZE * operand + byte, or 0 for a zero. */
 	struct operand operands[];
 };
@@ -155,6 +172,7 @@ step_runner run_step;
 step_runner run_move;
 void work_begin(struct work *work, struct dbt_thread *thread, const struct dbt_quick *quick);
 uint64_t work_register(const struct work *work, enum reg reg);
+void vector_fetch(unsigned number, bool wide, union lanes *value);
 union lanes work_value(const struct work *work, unsigned index);
 uint64_t work_address(const struct work *work, const struct operand *operand);
 bool work_reads_undefined(const struct work *work);
@@ -168,6 +186,9 @@ void registers_set_vector(struct registers *registers, unsigned number, const un
 void registers_set_flags(struct registers *registers, uint16_t shadow);
 void registers_note_x87(struct registers *registers);
 step_rule rule_whole, rule_defined;
+
+/* spread.c. Checks the elements of the step's memory operand. Those that it writes become defined. */
+void work_spread(struct work *work, const struct operand *operand, uint64_t start);
 
 /* special.c. These run whatever the shadows are. */
 step_runner run_string, run_stack_growth, run_masked_move, run_state_change;
