@@ -2,6 +2,7 @@
 
 #include <bpf/bpf.h>
 #include <errno.h>
+#include <fcntl.h>
 #include <inttypes.h>
 #include <pthread.h>
 #include <stdatomic.h>
@@ -9,6 +10,8 @@
 
 #include "os/perf_event.h"
 #include "os/proc.h"
+#include "probe/flow.h"
+#include "x86/disassemble.h"
 
 enum {
 	CONFIG_RETURN = 1,
@@ -174,9 +177,24 @@ static size_t batch_size(const struct probe_site *sites, size_t count)
 	return size;
 }
 
+static struct error *check_instruction(const struct probe_site *site)
+{
+	uint8_t code[X86_INSTRUCTION_MAX];
+	SCOPED(fd_drop) int fd = open(site->path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+	ssize_t size = pread(fd, code, sizeof code, (off_t)site->offset);
+	if (size <= 0 || !flow_is_mistaken((struct bytes){ code, size }))
+		return NULL;
+	return error_hint(error_new("cannot probe %s+%#" PRIx64 ": a kernel may take the vector instruction "
+				    "there for a jump, and so change what the program computes",
+				    site->path, site->offset),
+			  "probe another instruction, with FUNCTION+OFFSET");
+}
+
 struct error *probes_attach(attachments *into, int program, const struct probe_site *sites, size_t count,
 			    pid_t pid)
 {
+	for (size_t i = 0; i < count; i++)
+		TRY(sites[i].path ? check_instruction(&sites[i]) : NULL);
 	for (size_t at = 0, size = 0; at < count; at += size) {
 		bool batched = sites[at].path && uprobe_attach_type();
 		size = batched ? batch_size(sites + at, count - at) : 1;

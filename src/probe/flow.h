@@ -5,6 +5,8 @@
 
 /* Whether an instruction begins at `address`, given that one does at `start`. */
 bool flow_reaches(const struct subject *subject, uint64_t start, uint64_t address);
+/* Whether a uprobe may make the kernel run the instruction at the start of `code` wrongly. */
+bool flow_is_mistaken(struct bytes code);
 /* Appends the places that see each return of the function that begins at `entry`. */
 struct error *flow_add_returns(struct subject *subject, const struct place *entry, place_list *into);
 /* A Go function starts again once its stack has grown, so this moves an entry past the check for that. */

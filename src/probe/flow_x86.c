@@ -1,5 +1,7 @@
 #include "probe/flow.h"
 
+#include <Zydis/Decoder.h>
+
 #include "out/text.h"
 #include "probe/functions.h"
 #include "x86/disassemble.h"
@@ -23,6 +25,20 @@ bool flow_reaches(const struct subject *subject, uint64_t start, uint64_t addres
 			return at.kind != DISASSEMBLED_BAD;
 	}
 	return false;
+}
+
+/* Linux 6.1 and 6.12 go by the opcode alone, whatever its prefix and map. They skip what they take for a
+ * jump, a call or a no-op, and mend the registers after what they take for a return or a popf. */
+bool flow_is_mistaken(struct bytes code)
+{
+	static const uint8_t transfers[] = { 0x0f, 0x90, 0x9a, 0x9d, 0xc2, 0xc3, 0xca,
+					     0xcb, 0xe8, 0xe9, 0xea, 0xeb, 0xff };
+	ZydisDecoder decoder;
+	ZydisDecodedInstruction decoded;
+	ZydisDecoderInit(&decoder, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64);
+	return ZYAN_SUCCESS(ZydisDecoderDecodeInstruction(&decoder, NULL, code.data, code.size, &decoded)) &&
+	       decoded.encoding != ZYDIS_INSTRUCTION_ENCODING_LEGACY &&
+	       (decoded.opcode >> 4 == 7 || memchr(transfers, decoded.opcode, sizeof transfers));
 }
 
 static bool is_cold_part(const struct subject_symbol *part, const struct subject_symbol *function)
