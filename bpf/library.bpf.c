@@ -199,6 +199,7 @@ int hit(struct user_regs *regs)
 	__u64 cookie = bpf_get_attach_cookie(regs), task = bpf_get_current_task();
 	desk->hit.pid = visible_process_id(task);
 	desk->hit.tid = visible_id(task);
+	desk->hit.bias = regs->ip - (cookie >> COOKIE_ADDRESS_SHIFT);
 	bpf_get_current_comm(desk->hit.comm, sizeof desk->hit.comm);
 	if (cookie & COOKIE_RETURNED) {
 		result_words(regs, (__u64 *)desk->rest);

@@ -93,6 +93,7 @@ struct agent_area {
 	__u64 lost; /* How often a thread found no lane. */
 	/* The ids of processes that are between two agents, each at its remainder. */
 	__u32 passing[AGENT_PASSAGES];
+	__u32 leaving[AGENT_PASSAGES]; /* Likewise, those that knowingly went on without one. */
 	__u32 note_count;
 	struct agent_note notes[AGENT_NOTES];
 };

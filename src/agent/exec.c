@@ -10,6 +10,7 @@
 #include "agent/inject.h"
 
 enum {
+	ERRNO_MAX = 4095,
 	STACK_ROOM_MAX = 8 << 10 /* posix_spawn gives its child little stack. */
 };
 
@@ -36,11 +37,25 @@ static bool area_in_reach(void)
 	       (SYS(geteuid) == 0 || SYS(geteuid) == facts.shm_perm.uid);
 }
 
+static void mark_process(uint32_t table[AGENT_PASSAGES], bool marked)
+{
+	uint32_t pid = SYS(getpid), *place = &table[pid % AGENT_PASSAGES];
+	if (marked || *place == pid)
+		__atomic_store_n(place, marked ? pid : 0, __ATOMIC_SEQ_CST);
+}
+
 void exec_mark_passage(bool passing)
 {
-	uint32_t pid = SYS(getpid), *place = &agent.area->passing[pid % AGENT_PASSAGES];
-	if (passing || *place == pid)
-		__atomic_store_n(place, passing ? pid : 0, __ATOMIC_SEQ_CST);
+	mark_process(agent.area->passing, passing);
+}
+
+/* For an exec after which the agent is gone, with a reason that sonde need not seek. */
+static long exec_leaving(const struct exec *exec)
+{
+	mark_process(agent.area->leaving, true);
+	long result = exec_with(exec, exec->environment);
+	mark_process(agent.area->leaving, false);
+	return result;
 }
 
 static long exec_injected(const struct exec *exec, const char *program, char **room)
@@ -51,7 +66,7 @@ static long exec_injected(const struct exec *exec, const char *program, char **r
 	int fd = obstacle || !area_in_reach() ? -1 : inject_environment(&injection, exec->environment, room);
 	if (fd < 0) {
 		agent_note(obstacle ? obstacle : OBSTACLE_OUT_OF_REACH, program);
-		return exec_with(exec, exec->environment);
+		return exec_leaving(exec);
 	}
 	exec_mark_passage(!injection.foreign);
 	long result = exec_with(exec, room);
@@ -71,7 +86,7 @@ static long exec_watched(const struct exec *exec)
 	/* A search along PATH tries many files that are not there. */
 	if (!agent_heard() || (!agent.layout.follow && SYS(getpid) != agent.pid) ||
 	    SYS(faccessat, exec->folder, program, F_OK) < 0 || inject_is_idle(exec->environment))
-		return exec_with(exec, exec->environment);
+		return exec_leaving(exec);
 	size_t size = inject_room(exec->environment);
 	if (size <= STACK_ROOM_MAX)
 		return exec_injected(exec, program, alloca(size));
@@ -102,6 +117,19 @@ static int own_fexecve(int fd, char *const *argv, char *const *environment)
 	return -1;
 }
 
+static long own_syscall(long number, long a, long b, long c, long d, long e, long f)
+{
+	if (number == SYS_execve)
+		return own_execve((char *)a, (char **)b, (char **)c);
+	if (number == SYS_execveat)
+		return own_execveat((int)a, (char *)b, (char **)c, (char **)d, (int)e);
+	long result = sys_whole(number, a, b, c, d, e, f);
+	if (result >= 0 || result < -ERRNO_MAX)
+		return result;
+	*agent_errno() = (int)-result;
+	return -1;
+}
+
 static bool replace(const struct link_map *libc, const char *name, const void *replacement)
 {
 	const Elf64_Sym *symbol = symbol_find(libc->l_addr, libc->l_ld, name);
@@ -119,5 +147,5 @@ static bool replace(const struct link_map *libc, const char *name, const void *r
 bool exec_follow(const struct link_map *libc)
 {
 	return replace(libc, "execve", own_execve) && replace(libc, "execveat", own_execveat) &&
-	       replace(libc, "fexecve", own_fexecve);
+	       replace(libc, "fexecve", own_fexecve) && replace(libc, "syscall", own_syscall);
 }

@@ -14,14 +14,19 @@ enum {
 };
 
 /* Each gives a negative errno on failure. */
-static inline long sys_raw(long number, long a, long b, long c, long d, long e)
+static inline long sys_whole(long number, long a, long b, long c, long d, long e, long f)
 {
-	register long r10 __asm__("r10") = d, r8 __asm__("r8") = e, r9 __asm__("r9") = 0;
+	register long r10 __asm__("r10") = d, r8 __asm__("r8") = e, r9 __asm__("r9") = f;
 	__asm__ volatile("syscall"
 			 : "+a"(number)
 			 : "D"(a), "S"(b), "d"(c), "r"(r10), "r"(r8), "r"(r9)
 			 : "rcx", "r11", "memory");
 	return number;
+}
+
+static inline long sys_raw(long number, long a, long b, long c, long d, long e)
+{
+	return sys_whole(number, a, b, c, d, e, 0);
 }
 
 /* SYS(close, fd), with up to four arguments. The fifth is the mark, and -1 as mmap's descriptor. */

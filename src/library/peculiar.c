@@ -19,6 +19,7 @@ const struct peculiarity peculiarities[] = {
 	{ "execve", .flags = NEVER_ENTRY },
 	{ "execveat", .flags = NEVER_ENTRY },
 	{ "fexecve", .flags = NEVER_ENTRY },
+	{ "syscall", .flags = NEVER_ENTRY },
 	{ "_start", .flags = NEVER },
 	{ "_start_c", .flags = NEVER },
 	{ "__libc_start_main*", .flags = NEVER },

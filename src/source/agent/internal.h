@@ -12,6 +12,7 @@ struct lane_reader {
 	uint64_t tail, head; /* `head` is as of the start of the drain. */
 	uint64_t gone;       /* When its thread was found to have ended, or 0. */
 	bool open;
+	bool escaped; /* Its process has made an exec that the agent did not see. */
 };
 
 struct agent_link {

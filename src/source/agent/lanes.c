@@ -15,7 +15,7 @@ static const struct agent_record *next_in(const struct agent_link *link, const s
 
 static struct error *end_lane(struct agent_link *link, struct lane_reader *reader, enum lane_end end)
 {
-	reader->open = false;
+	reader->open = reader->escaped = false;
 	reader->gone = 0;
 	TRY(link->listener->ended(link->listener, &reader->lane, end));
 	if (end == LANE_LEFT)
@@ -135,19 +135,65 @@ static bool is_gone(const struct agent_identity *who)
 	       status.threads <= 1;
 }
 
-void agent_link_reap(struct agent_link *link)
-{
-	for (uint32_t number = 0; number < lanes_used(link); number++) {
-		struct lane_reader *reader = &link->readers[number];
-		if (reader->open && !reader->gone && is_gone(&reader->lane.who))
-			reader->gone = clock_now();
-	}
-}
-
-static bool is_attached_elsewhere(const struct agent_link *link)
+/* Besides sonde's own. */
+static uint64_t attachments(const struct agent_link *link)
 {
 	struct shmid_ds facts;
-	return shmctl(link->area_id, IPC_STAT, &facts) == 0 && facts.shm_nattch > 1;
+	return shmctl(link->area_id, IPC_STAT, &facts) == 0 ? facts.shm_nattch - 1 : 0;
+}
+
+static bool is_marked(const uint32_t table[AGENT_PASSAGES], uint32_t pid)
+{
+	return __atomic_load_n(&table[pid % AGENT_PASSAGES], __ATOMIC_SEQ_CST) == pid;
+}
+
+/* A process that is ending has no mappings. */
+static bool lacks_area(const struct agent_link *link, uint32_t pid)
+{
+	SCOPED(buffer_free) struct buffer maps = { 0 };
+	if (error_ignore(file_read(&maps, "/proc/%u/maps", pid)))
+		return false;
+	return strstr(buffer_text(&maps), "[stack]") && !strstr(buffer_text(&maps), "/SYSV00000000") &&
+	       !is_marked(link->area->passing, pid) && !is_marked(link->area->leaving, pid);
+}
+
+static bool stands_for_process(const struct lane_reader *reader)
+{
+	const struct agent_identity *who = &reader->lane.who;
+	return reader->open && !reader->gone && !reader->escaped && who->pid == who->tid && !who->level &&
+	       !who->foreign;
+}
+
+/* It looks twice, since a passage may have ended between the first look and that at the marks. */
+static struct error *tell_if_escaped(struct agent_link *link, struct lane_reader *reader)
+{
+	uint32_t pid = reader->lane.who.pid;
+	struct proc_status status;
+	for (int look = 0; look < 2; look++)
+		if (!stands_for_process(reader) || !lacks_area(link, pid) ||
+		    !proc_status((pid_t)pid, &status))
+			return NULL;
+	reader->escaped = true;
+	SCOPED(memory_drop)
+	char *text =
+		xasprintf("%s was not watched: process %u began it by a system call of its own, past libc",
+			  status.comm, pid);
+	return link->listener->note(link->listener, text);
+}
+
+struct error *agent_link_reap(struct agent_link *link)
+{
+	struct lane_reader *end = link->readers + lanes_used(link);
+	uint64_t processes = 0;
+	for (struct lane_reader *reader = link->readers; reader < end; reader++) {
+		if (reader->open && !reader->gone && is_gone(&reader->lane.who))
+			reader->gone = clock_now();
+		processes += stands_for_process(reader);
+	}
+	if (processes > attachments(link))
+		for (struct lane_reader *reader = link->readers; reader < end; reader++)
+			TRY(tell_if_escaped(link, reader));
+	return NULL;
 }
 
 static bool is_any_passing(const struct agent_link *link)
@@ -163,14 +209,14 @@ static bool is_any_passing(const struct agent_link *link)
 /* A process is marked as passing before it loses the area, and until it has it again. */
 bool agent_link_in_use(const struct agent_link *link)
 {
-	return is_attached_elsewhere(link) || is_any_passing(link) || is_attached_elsewhere(link);
+	return attachments(link) || is_any_passing(link) || attachments(link);
 }
 
 struct error *agent_link_stop(struct agent_link *link)
 {
 	server_stop(link);
 	TRY(agent_link_drain(link, UINT64_MAX));
-	agent_link_reap(link);
+	TRY(agent_link_reap(link));
 	TRY(agent_link_drain(link, UINT64_MAX));
 	for (uint32_t number = 0; number < lanes_used(link); number++)
 		if (link->readers[number].open)

@@ -56,8 +56,9 @@ struct error *agent_link_start(struct agent_link *link, struct launch *launch,
 int agent_link_ready_fd(const struct agent_link *link);
 /* Passes on the records up to `until`, in order of time. Never blocks. */
 struct error *agent_link_drain(struct agent_link *link, uint64_t until);
-/* Finds the threads that have gone. A drain past this moment ends their lanes, and frees them for others. */
-void agent_link_reap(struct agent_link *link);
+/* Finds the threads that have gone. A drain past this moment ends their lanes, and frees them for others.
+ * A process that has shed its agent gets a note. */
+struct error *agent_link_reap(struct agent_link *link);
 /* Whether any process still has the agent. */
 bool agent_link_in_use(const struct agent_link *link);
 /* Drains, and ends every lane. Agents that still run leave their programs alone from then on. */

@@ -136,7 +136,7 @@ static struct error *drain(struct heap_engine *engine)
 static struct error *look_around(struct heap_engine *engine)
 {
 	struct inside *inside = INSIDE_OF(engine);
-	agent_link_reap(inside->link);
+	TRY(agent_link_reap(inside->link));
 	for (const char *text; (text = guide_warning(&inside->guide));)
 		TRY(books_note(&engine->books, text));
 	return NULL;

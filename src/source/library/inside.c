@@ -165,7 +165,7 @@ static struct error *drain(struct library_engine *engine, uint64_t until)
 static struct error *look_around(struct library_engine *engine, bool *busy)
 {
 	struct inside *inside = INSIDE_OF(engine);
-	agent_link_reap(inside->link);
+	TRY(agent_link_reap(inside->link));
 	*busy = agent_link_in_use(inside->link);
 	return NULL;
 }

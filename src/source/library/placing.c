@@ -4,7 +4,6 @@
 #include <limits.h>
 #include <sys/stat.h>
 
-#include "abi/library_probes.h"
 #include "os/proc.h"
 
 enum {
@@ -29,7 +28,7 @@ struct survey {
 /* `cookies` are by link address. */
 static void mark(struct map *cookies, uint64_t address, uint64_t cookie)
 {
-	*(uint64_t *)map_put(cookies, &address, NULL) |= cookie;
+	*(uint64_t *)map_put(cookies, &address, NULL) |= cookie | address << COOKIE_ADDRESS_SHIFT;
 }
 
 static void mark_calls(struct placing *placing, const struct library_file *file, const struct choice *choice,
@@ -188,12 +187,11 @@ struct error *placing_update(struct placing *placing, struct probed_process *pro
 	return NULL;
 }
 
-bool process_watches(const struct probed_process *process, uint64_t return_address)
+bool process_watches(const struct probed_process *process, const struct probe_hit *hit)
 {
 	VEC_EACH(file, &process->files)
-		if (file->located
-			    ? map_find(&file->returns, &(uint64_t){ return_address - file->bias }) != NULL
-			    : file->returns.count > 0)
+		if (map_find(&file->returns,
+			     &(uint64_t){ hit->return_address - (file->located ? file->bias : hit->bias) }))
 			return true;
 	return false;
 }

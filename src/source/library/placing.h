@@ -1,6 +1,7 @@
 /* Puts uprobes on the chosen calls of a process, and where they return. */
 #pragma once
 
+#include "abi/library_probes.h"
 #include "probe/attach.h"
 #include "source/library/engine.h"
 
@@ -32,5 +33,5 @@ struct error *placing_program(struct placing *placing, struct probed_process *pr
 void placing_conclude(struct placing *placing);
 void placing_free(struct placing *placing);
 
-bool process_watches(const struct probed_process *process, uint64_t return_address);
+bool process_watches(const struct probed_process *process, const struct probe_hit *hit);
 void probed_process_free(struct probed_process *process);

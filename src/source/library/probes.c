@@ -43,8 +43,7 @@ static struct error *emit_record(struct probes *probes, const struct probe_hit *
 	event.library.flags |= LIBRARY_BLIND;
 	bool watched = event.kind == EVENT_LIBRARY_EXIT;
 	VEC_EACH(process, &probes->processes)
-		watched |=
-			(uint32_t)process->pid == hit->pid && process_watches(process, hit->return_address);
+		watched |= (uint32_t)process->pid == hit->pid && process_watches(process, hit);
 	event.library.flags |= watched ? 0 : LIBRARY_UNWATCHED;
 	return probes->sink->accept(probes->sink, &event);
 }
