@@ -9,7 +9,7 @@
 
 enum {
 	/* Raise it whenever the same file would compile to other rules. */
-	RULES_VERSION = 3,
+	RULES_VERSION = 4,
 	ROW_BYTES = sizeof(uint32_t) + sizeof(struct unwind_rule),
 	/* The ELF header, the program headers and, in practice, the notes. */
 	HEAD_BYTES = 4096,

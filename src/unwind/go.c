@@ -16,17 +16,24 @@ static bool is_root(const char *name)
 	return false;
 }
 
+/* Before Go 1.21 these call on the thread's stack with no frame of their own. Only bp then leads back to the
+ * goroutine, past their direct caller. */
+static bool calls_on_other_stack(const char *name)
+{
+	return strcmp(name, "runtime.systemstack") == 0 || strcmp(name, "runtime.asmcgocall") == 0;
+}
+
 /* A function with a frame keeps bp just below the return address. */
-static struct unwind_rule rule_of(uint32_t frame_size, bool switches_stacks)
+static struct unwind_rule rule_of(uint32_t frame_size, bool switches_stacks, bool only_bp)
 {
 	if (frame_size > INT32_MAX - 8)
 		return RULE_OF_KIND(RULE_FRAME_POINTER);
-	bool from_bp = frame_size && switches_stacks;
+	bool from_bp = only_bp || (frame_size && switches_stacks);
 	return (struct unwind_rule){
 		.kind = RULE_REGISTER,
 		.base = from_bp ? UNWIND_BP : UNWIND_SP,
 		.offset = from_bp ? 16 : (int32_t)frame_size + 8,
-		.bp_at = frame_size ? -16 : 0,
+		.bp_at = frame_size || from_bp ? -16 : 0,
 		.bx_at = SAVED_ELSEWHERE,
 	};
 }
@@ -38,9 +45,10 @@ static void fill_function(const struct go_table *table, const struct go_function
 	bool root = is_root(function->name);
 	rows_set(rows, MAX(entry, start), RULE_OF_KIND(root ? RULE_OUTERMOST : RULE_FRAME_POINTER));
 	struct go_program sizes = go_program_start(table, root ? 0 : function->frame_sizes);
+	bool only_bp = calls_on_other_stack(function->name);
 	for (int i = 0; i < SP_CHANGES_MAX && go_program_next(&sizes) && entry + sizes.start < end; i++)
 		rows_set(rows, MAX(entry + sizes.start, start),
-			 rule_of(sizes.value, function->may_switch_stacks));
+			 rule_of(sizes.value, function->may_switch_stacks, only_bp));
 }
 
 void go_table_fill(const struct go_table *table, uint64_t start, uint64_t end, struct rows *rows)
