@@ -36,7 +36,7 @@ struct census {
 	const struct runtime *runtime;
 	uint64_t cut_in_jit;
 	uint64_t whole, cut, stackless_waits, unnamed_jit, unmapped;
-	bool stray_callers;
+	bool stray_callers, waits_have_stacks;
 	bool named_late; /* When the file is read, as a perf.data is. */
 	uint64_t unoptimised;
 	struct map unnamed_modules, unoptimised_functions; /* From a name to struct tally. */
@@ -100,6 +100,7 @@ static void count_stack(struct census *census, const struct profile_key *key, ui
 	census->cut += key->stack && key->stack->cut ? weight : 0;
 	census->cut_in_jit += is_cut_in_jit(key->stack) ? weight : 0;
 	census->stackless_waits += !key->stack && key->activity != ACTIVITY_RUNNING ? weight : 0;
+	census->waits_have_stacks |= key->stack && key->activity != ACTIVITY_RUNNING;
 
 	tally_callers(census, key->stack);
 	const struct stack *top = profile_key_level(key);
@@ -165,10 +166,9 @@ static void describe(struct gaps *gaps, const struct census *census)
 			 "outer callers",
 			 share_text(arena, census->cut, census->whole));
 	if (census->stackless_waits)
-		gaps_add(gaps,
-			 "%s of the profile is time off the CPU with no stack: record as root to get those "
-			 "stacks",
-			 share_text(arena, census->stackless_waits, census->whole));
+		gaps_add(gaps, "%s of the profile is time off the CPU with no stack%s",
+			 share_text(arena, census->stackless_waits, census->whole),
+			 census->waits_have_stacks ? "" : ": record as root to get those stacks");
 	if (census->unnamed_modules.count)
 		gaps_add(gaps, "symbols are missing in %s: install debug symbols%s",
 			 list_text(arena, &census->unnamed_modules, census->whole),

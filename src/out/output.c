@@ -12,7 +12,8 @@
 static struct error *open_file(const char *path, int flags, int *fd)
 {
 	struct error *err = writable_open(path, flags, fd);
-	return err && !err->hint ? error_hint(err, "choose another place with -o FILE") : err;
+	return err && !err->hint ? error_hint(err, "name a file in a folder that exists and can be written")
+				 : err;
 }
 
 struct output output_like(FILE *file, int fd)
