@@ -106,6 +106,21 @@ const char *finding_waits(const struct scene *scene, struct finding *finding, co
 const char *finding_other(const struct scene *scene, struct finding *finding, const piece_list *pieces,
 			  const char *key);
 
+/* estimates.c */
+static inline bool scene_is_inferred(const struct scene *scene)
+{
+	return scene->timeline->run->flags & RUN_INFERRED;
+}
+
+/* Adds a count to the evidence, and gives it in words: "1,234,567". Where the recording has only an estimate,
+ * the key begins with "estimated_" and the words are "about 1,200,000"; where it has nothing, they are
+ * "many". */
+const char *finding_count(const struct scene *scene, struct finding *finding, const char *key,
+			  uint64_t count);
+/* The same for what switches count, such as threads. If those were polled: "least_", and "at least 12". */
+const char *finding_count_seen(const struct scene *scene, struct finding *finding, const char *key,
+			       uint64_t count);
+
 /* context.c */
 /* Says how the path came to the finding: who was waiting for it, and behind which lock. */
 void finding_add_context(const struct scene *scene, struct finding *finding);

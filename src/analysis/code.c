@@ -150,7 +150,7 @@ const char *stack_kernel_waiter(const struct stack *stack)
 bool stack_in_page_fault(const struct stack *stack)
 {
 	static const char *const names[] = { "asm_exc_page_fault", "exc_page_fault", "handle_mm_fault",
-					     NULL };
+					     "[page fault]", NULL };
 	return stack_kernel_find(stack, names);
 }
 

@@ -48,12 +48,12 @@ void finding_locate(const struct scene *scene, struct finding *finding, const pi
 
 const char *finding_waits(const struct scene *scene, struct finding *finding, const struct ranked *waits)
 {
-	fact_count(finding, "waits", waits->waits);
+	/* Brief waits are taken to be like those that were seen. */
+	const char *count = finding_count(scene, finding, "waits", waits->waits);
 	fact_seconds(finding, "longest_seconds", waits->longest);
 	if (waits->waits == 1)
 		return SAY(scene, "one wait of %s", figure_duration(waits->longest).text);
-	return SAY(scene, "%s waits, the longest %s", figure_count(waits->waits).text,
-		   figure_duration(waits->longest).text);
+	return SAY(scene, "%s waits, the longest %s", count, figure_duration(waits->longest).text);
 }
 
 const char *finding_other(const struct scene *scene, struct finding *finding, const piece_list *pieces,

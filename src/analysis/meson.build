@@ -6,6 +6,7 @@ sources += files(
   'checkup.c',
   'code.c',
   'context.c',
+  'estimates.c',
   'evidence.c',
   'floods.c',
   'outside.c',

@@ -49,16 +49,18 @@ struct storage_wait finding_storage(const struct scene *scene, struct finding *f
 		if (in_calls && total->key.call == wait.is->call &&
 		    (!total->key.object || map_find(&waited_on, &total->key.object)))
 			count += total->count;
-	const char *what =
-		in_calls ? SAY(scene, "call%s of %s", plural(count), (const char *)kinds.items[0].key)
-			 : SAY(scene, "page fault%s", plural(count));
-	wait.calls =
-		SAY(scene, "%s %s%s%s, %s each", figure_count(count).text, what, files.count ? " on " : "",
-		    files.count ? list_keys(scene, files) : "", figure_duration(time / MAX(count, 1)).text);
+	bool by_waits = in_calls && scene_is_inferred(scene);
+	count = by_waits ? kinds.items[0].waits : count;
+	const char *what = in_calls ? SAY(scene, by_waits ? "wait%s in %s" : "call%s of %s", plural(count),
+					  (const char *)kinds.items[0].key)
+				    : SAY(scene, "page fault%s", plural(count));
+	wait.calls = SAY(scene, "%s %s%s%s, %s each",
+			 finding_count(scene, finding, by_waits ? "waits" : "count", count), what,
+			 files.count ? " on " : "", files.count ? list_keys(scene, files) : "",
+			 figure_duration(time / MAX(count, 1)).text);
 
 	fact_text(finding, "file", files.count ? files.items[0].key : NULL);
 	fact_text(finding, "call", in_calls ? kinds.items[0].key : NULL);
-	fact_count(finding, "count", count);
 	fact_seconds(finding, "mean_seconds", time / MAX(count, 1));
 	fact_seconds(finding, "longest_seconds", all.longest);
 	finding_locate(scene, finding, &pieces);

@@ -287,6 +287,9 @@ enum run_flag {
 	RUN_HEAP = 4096,   /* The counters are those of model/heap_measure.h, summed for each process. */
 	RUN_NO_CALL_SITES =
 		1 << 16, /* A caller's frame is its function's entry, wherever it made the call. */
+	/* Beside RUN_CALLS: wakers, calls and time in the kernel are inferred, and sums are estimates. */
+	RUN_INFERRED = 1 << 17,
+	RUN_POLLED = 1 << 18, /* So are the switches, and threads that lived briefly may be missing. */
 	RUN_TALLIED = RUN_EXACT | RUN_HEAP, /* With either, the number of samples tells a user nothing. */
 
 	/* These describe other tools' files, and are not stored. */

@@ -1,4 +1,5 @@
 sources += files(
+  'awaited.c',
   'binaries.c',
   'copy.c',
   'futex.c',

@@ -13,6 +13,12 @@ struct kernel_origin {
 	uint64_t start, size; /* Of its code, without modules. */
 };
 
+/* Addresses that stand for time in the kernel where its functions cannot be seen. */
+enum {
+	KERNEL_MARK_ANY = 0x10,
+	KERNEL_MARK_FAULT = 0x20
+};
+
 /* All zeros is the empty table. */
 struct kernel_symbols {
 	span_list spans; /* A value is an offset in `names`. */

@@ -91,6 +91,12 @@ static const char *find_kernel_symbol(struct symbolizer *symbolizer, uint64_t ad
 
 static void name_kernel_site(struct symbolizer *symbolizer, struct site site, struct site_names *out)
 {
+	if (site.address <= KERNEL_MARK_ANY)
+		return name_as_whole(site, "[kernel]", out);
+	if (site.address == KERNEL_MARK_FAULT) {
+		out->names[0].function = "[page fault]";
+		return;
+	}
 	const char *symbol = find_kernel_symbol(symbolizer, site.address, &out->symbol_offset);
 	SCOPED(error_drop) struct error *err = TAKE(symbolizer->kernel_failure);
 	if (err && !symbolizer->kernel.spans.count)

@@ -39,14 +39,13 @@ static void explain(const struct scene *scene, struct finding *finding)
 
 	finding->summary =
 		SAY(scene, "Spinning instead of waiting: %s calls of %s%s%s%s",
-		    figure_count(calls.count).text, list_keys(scene, kinds), objects.count ? " on " : "",
-		    objects.count ? list_keys(scene, objects) : "", answer);
+		    finding_count(scene, finding, "calls", calls.count), list_keys(scene, kinds),
+		    objects.count ? " on " : "", objects.count ? list_keys(scene, objects) : "", answer);
 	fact_text(finding, "call", kinds.items[0].key);
 	fact_text(finding, "descriptor", top->is.object_name);
 	if (top->fd >= 0)
 		fact_count(finding, "fd", top->fd);
 	fact_text(finding, "errno", top->is.error ? errno_label(top->is.error) : NULL);
-	fact_count(finding, "calls", calls.count);
 	finding_locate(scene, finding, &finding->pieces);
 	finding->advice = "Block until it is ready: use a blocking call, or give the call a time-out.";
 	finding->next = next_calls(scene);

@@ -16,8 +16,9 @@ static void explain(const struct scene *scene, struct finding *finding)
 		kinds = rank(scene, &finding->pieces, key_call);
 	const char *error = errno_label(kinds.items[0].top->is.error);
 
-	finding->summary = SAY(scene, "Looking for paths that do not exist: %s calls of %s failed with %s",
-			       figure_count(calls.count).text, list_keys(scene, kinds), error);
+	finding->summary =
+		SAY(scene, "Looking for paths that do not exist: %s calls of %s failed with %s",
+		    finding_count(scene, finding, "calls", calls.count), list_keys(scene, kinds), error);
 	if (paths.count == 1)
 		VEC_PUSH(&finding->details, SAY(scene, "The path is %s", (const char *)paths.items[0].key));
 	else if (paths.count)
@@ -26,7 +27,6 @@ static void explain(const struct scene *scene, struct finding *finding)
 			     (const char *)paths.items[0].key, (const char *)paths.items[1].key));
 	fact_text(finding, "call", kinds.items[0].key);
 	fact_text(finding, "errno", error);
-	fact_count(finding, "calls", calls.count);
 	fact_mark(finding, FACT_LIST, "paths");
 	for (size_t i = 0; i < MIN(paths.count, 5); i++)
 		fact_text(finding, NULL, paths.items[i].key);

@@ -15,9 +15,9 @@ static void explain(const struct scene *scene, struct finding *finding)
 	ranking objects = rank(scene, &finding->pieces, key_object);
 	finding->summary =
 		SAY(scene, "Passing work back and forth: %s wake-ups of %s each%s%s",
-		    figure_count(count).text, figure_duration(finding->time / MAX(count, 1)).text,
-		    objects.count ? ", through " : "", objects.count ? list_keys(scene, objects) : "");
-	fact_count(finding, "wake_ups", count);
+		    finding_count(scene, finding, "wake_ups", count),
+		    figure_duration(finding->time / MAX(count, 1)).text, objects.count ? ", through " : "",
+		    objects.count ? list_keys(scene, objects) : "");
 	fact_text(finding, "object", objects.count ? objects.items[0].key : NULL);
 	finding_locate(scene, finding, &finding->pieces);
 	finding->advice = "Pass more work each time, so that the threads take turns less often.";

@@ -95,11 +95,10 @@ static void explain_contention(const struct scene *scene, struct finding *findin
 		finding->summary = "Threads contend for a lock that they spin on";
 		return;
 	}
-	finding->summary =
-		SAY(scene, "Threads contend for the lock %s%s: they slept on it %s times",
-		    futex->mutex ? "" : "or condition ", futex->name, figure_count(futex->waits).text);
+	finding->summary = SAY(scene, "Threads contend for the lock %s%s: they slept on it %s times",
+			       futex->mutex ? "" : "or condition ", futex->name,
+			       finding_count(scene, finding, "waits", futex->waits));
 	fact_text(finding, "lock", futex->name);
-	fact_count(finding, "waits", futex->waits);
 	uint64_t around = 0;
 	VEC_EACH(piece, &finding->pieces)
 		around += is_locking(scene, &(*piece)->is) ? 0 : (*piece)->time;

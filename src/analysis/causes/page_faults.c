@@ -37,11 +37,11 @@ static void explain(const struct scene *scene, struct finding *finding)
 	VEC_EACH(piece, &scene->path->pieces)
 		faults += piece->faults;
 	piece_list faulting = pieces_with(scene, &finding->pieces, key_faulting, "");
-	finding->summary = SAY(scene, "Touching fresh memory: %s page faults, for at least %s",
-			       figure_count(faults).text, figure_bytes(faults * PAGE_BYTES).text);
+	finding->summary =
+		SAY(scene, "Touching fresh memory: %s page faults, for at least %s",
+		    finding_count(scene, finding, "faults", faults), figure_bytes(faults * PAGE_BYTES).text);
 	finding_locate(scene, finding, faulting.count ? &faulting : &finding->pieces);
-	fact_count(finding, "faults", faults);
-	fact_count(finding, "bytes", faults * PAGE_BYTES);
+	finding_count(scene, finding, "bytes", faults * PAGE_BYTES);
 	finding->advice = "Keep and reuse the memory instead of getting it anew, or use huge pages.";
 	finding->next = SAY(scene, "sonde record -e page-faults %s; sonde report", target_words(scene));
 }

@@ -39,17 +39,18 @@ static void explain(const struct scene *scene, struct finding *finding)
 	}
 	struct call_total calls = calls_like(scene, few ? &counted : &finding->pieces, few);
 	uint64_t mean = (calls.bytes + calls.count / 2) / MAX(calls.count, 1);
+	bool uniform = calls.bytes == mean * calls.count && !scene_is_inferred(scene);
+	const char *size = calls.count ? SAY(scene, "%s%s", uniform ? "" : "about ", figure_bytes(mean).text)
+				       : "under 1 KiB";
 
-	finding->summary = SAY(scene, "Tiny %s: %s calls of %s%s%s%s",
+	finding->summary = SAY(scene, "Tiny %s: %s calls of %s%s%s",
 			       !(traits & CALL_WRITES)  ? "reads"
 			       : !(traits & CALL_READS) ? "writes"
 							: "reads and writes",
-			       figure_count(calls.count).text,
-			       calls.bytes == mean * calls.count ? "" : "about ", figure_bytes(mean).text,
+			       finding_count(scene, finding, "calls", calls.count), size,
 			       objects.count ? " on " : "", objects.count ? list_keys(scene, objects) : "");
 	fact_text(finding, "file", objects.count ? objects.items[0].key : NULL);
-	fact_count(finding, "calls", calls.count);
-	fact_count(finding, "mean_bytes", mean);
+	finding_count(scene, finding, "mean_bytes", mean);
 	finding_locate(scene, finding, &finding->pieces);
 	finding_split_flood(scene, finding);
 	finding->advice = "Use a buffer of 64 KiB or more.";

@@ -63,11 +63,11 @@ static const char *list_programs(const struct scene *scene, struct finding *find
 	const char *text = "";
 	fact_mark(finding, FACT_LIST, "programs");
 	for (size_t i = 0; i < MIN(programs.count, 4); i++) {
-		text = SAY(scene, "%s%s%s of %s", text, i ? ", " : "",
-			   figure_count(programs.items[i].count).text, programs.items[i].name);
 		fact_mark(finding, FACT_ROW, NULL);
 		fact_text(finding, "name", programs.items[i].name);
-		fact_count(finding, "count", programs.items[i].count);
+		text = SAY(scene, "%s%s%s of %s", text, i ? ", " : "",
+			   finding_count_seen(scene, finding, "count", programs.items[i].count),
+			   programs.items[i].name);
 		fact_mark(finding, FACT_ROW_END, NULL);
 	}
 	fact_mark(finding, FACT_LIST_END, NULL);
@@ -85,15 +85,13 @@ static void explain(const struct scene *scene, struct finding *finding)
 	finding_locate(scene, finding, starting.count ? &starting : &finding->pieces);
 
 	if (of_processes(scene)) {
-		fact_count(finding, "processes", scene->brief_processes);
+		const char *count = finding_count_seen(scene, finding, "processes", scene->brief_processes);
 		finding->summary =
-			SAY(scene, "Starting %s short processes: %s",
-			    figure_count(scene->brief_processes).text, list_programs(scene, finding));
+			SAY(scene, "Starting %s short processes: %s", count, list_programs(scene, finding));
 		finding->advice = "Do the work within one process, or give each process many items.";
 	} else {
-		fact_count(finding, "threads", scene->brief_threads);
-		finding->summary =
-			SAY(scene, "Starting %s short threads", figure_count(scene->brief_threads).text);
+		finding->summary = SAY(scene, "Starting %s short threads",
+				       finding_count_seen(scene, finding, "threads", scene->brief_threads));
 		finding->advice = "Keep a pool of threads, and hand the work to those.";
 	}
 	finding->next = next_reading(scene, "report --wall --sort comm");

@@ -22,11 +22,11 @@ static void explain(const struct scene *scene, struct finding *finding)
 					     ? objects.items[0].key
 					     : NULL;
 		const char *name = call_label(scene, kinds.items[i].top->is.call);
-		buffer_printf(&listed, "%s%s of %s%s%s", i ? ", " : ": ", figure_count(count).text, name,
-			      object ? " on " : "", object ? short_name(object) : "");
 		fact_mark(finding, FACT_ROW, NULL);
 		fact_text(finding, "call", name);
-		fact_count(finding, "count", count);
+		buffer_printf(&listed, "%s%s of %s%s%s", i ? ", " : ": ",
+			      finding_count(scene, finding, "count", count), name, object ? " on " : "",
+			      object ? short_name(object) : "");
 		fact_text(finding, "object", object);
 		fact_seconds(finding, "seconds", kinds.items[i].time);
 		fact_mark(finding, FACT_ROW_END, NULL);

@@ -1,28 +1,25 @@
 /* For a wait that has not ended, finds who could end it: a lock's owner, a child, a pipe's other end. */
 #include <fcntl.h>
-#include <poll.h>
-#include <signal.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 
 #include "base/clock.h"
 #include "os/proc.h"
+#include "source/awaited.h"
 #include "source/ebpf/internal.h"
 #include "source/ebpf/programs.h"
 #include "syscall/table.h"
 
-/* Past these, a wait is marked as one that somebody unknown could end. */
+/* Past this, a wait is marked as one that somebody unknown could end. */
 enum {
-	WAIT_FDS_MAX = 32,
 	HOLDERS_MAX = 16
 };
 
 struct waiter {
 	struct census_entry thread;
 	bool again; /* This wait has been examined before. */
-	int32_t fds[WAIT_FDS_MAX];
-	size_t fd_count; /* May exceed the array. */
+	struct awaited_fds on;
 };
 
 struct inquiry {
@@ -49,47 +46,6 @@ static void inquiry_free(struct inquiry *q)
 	buffer_free(&q->text);
 }
 
-static void add_fd(struct waiter *waiter, int32_t fd)
-{
-	if (fd >= 0 && waiter->fd_count++ < WAIT_FDS_MAX)
-		waiter->fds[waiter->fd_count - 1] = fd;
-}
-
-static void add_selected_fds(struct waiter *waiter, uint64_t set_address, uint32_t limit)
-{
-	uint8_t bits[1024];
-	size_t size = proc_read_memory((pid_t)waiter->thread.record->tid, set_address, bits,
-				       MIN(limit / 8 + 1, sizeof bits));
-	for (uint32_t fd = 0; fd < MIN(size * 8, limit); fd++)
-		if (bits[fd / 8] >> fd % 8 & 1)
-			add_fd(waiter, (int32_t)fd);
-}
-
-static void list_fds(struct waiter *waiter)
-{
-	const struct probe_record *record = waiter->thread.record;
-	const __u64 *args = record->leave.wait.args;
-	uint32_t traits = syscall_traits(record->call);
-
-	if (traits & CALL_POLL) {
-		struct pollfd polled[WAIT_FDS_MAX + 1];
-		size_t size = MIN((uint32_t)args[1], COUNT_OF(polled)) * sizeof *polled;
-		size = proc_read_memory((pid_t)record->tid, args[0], polled, size);
-		for (size_t i = 0; i < size / sizeof *polled; i++)
-			add_fd(waiter, polled[i].fd);
-	} else if (traits & CALL_SELECT) {
-		add_selected_fds(waiter, args[1], args[0]);
-		add_selected_fds(waiter, args[2], args[0]);
-	} else if (traits & CALL_EPOLL) {
-		SCOPED(vec_drop) pid_list fds = { 0 };
-		proc_epoll_descriptors((pid_t)record->tid, (int)args[0], &fds);
-		VEC_EACH(fd, &fds)
-			add_fd(waiter, *fd);
-	} else if (traits & CALL_FD) {
-		add_fd(waiter, (int32_t)args[0]);
-	}
-}
-
 static void choose_waiters(struct inquiry *q, bool all)
 {
 	SCOPED(map_free) struct map before = q->ebpf->waits;
@@ -103,8 +59,10 @@ static void choose_waiters(struct inquiry *q, bool all)
 		/* A mutex changes hands without waking all who wait for it. */
 		bool again = same && known->examined && syscall_traits(thread->record->call) & CALL_FUTEX;
 		if ((all && waits) || (same && !known->examined) || again) {
-			VEC_PUSH(&q->waiters, { .thread = *thread, .again = again && !all });
-			list_fds(VEC_LAST(&q->waiters));
+			const struct probe_record *record = thread->record;
+			VEC_PUSH(&q->waiters,
+				 { *thread, again && !all,
+				   awaited_fds((pid_t)record->tid, record->call, record->leave.wait.args) });
 		}
 	}
 }
@@ -114,8 +72,8 @@ static struct error *find_descriptors(struct inquiry *q, bool all)
 	struct bpf_program *program = q->ebpf->programs->progs.descriptors;
 	size_t count = 0;
 	VEC_EACH(waiter, &q->waiters)
-		for (size_t i = 0; i < MIN(waiter->fd_count, WAIT_FDS_MAX); i++, count++)
-			wanted_add(q->ebpf, WANTED_FD(waiter->thread.record->pid, waiter->fds[i]));
+		for (size_t i = 0; i < MIN(waiter->on.count, AWAITED_FDS_MAX); i++, count++)
+			wanted_add(q->ebpf, WANTED_FD(waiter->thread.record->pid, waiter->on.fds[i]));
 	VEC_EACH(thread, &q->census.threads)
 		if (all && thread->record->tid == thread->record->pid)
 			wanted_add(q->ebpf, WANTED_CLIENTS(thread->record->pid));
@@ -190,11 +148,11 @@ static struct error *emit_other_ends(struct inquiry *q, const struct waiter *wai
 
 static struct error *emit_descriptor_holders(struct inquiry *q, const struct waiter *waiter)
 {
-	for (size_t i = 0; i < MIN(waiter->fd_count, WAIT_FDS_MAX); i++)
+	for (size_t i = 0; i < MIN(waiter->on.count, AWAITED_FDS_MAX); i++)
 		EACH_DESCRIPTOR(awaited, &q->awaited)
-	if (awaited->owner.pid == waiter->thread.record->pid && awaited->object.fd == waiter->fds[i])
+	if (awaited->owner.pid == waiter->thread.record->pid && awaited->object.fd == waiter->on.fds[i])
 		TRY(emit_other_ends(q, waiter, awaited));
-	if (waiter->fd_count > WAIT_FDS_MAX)
+	if (waiter->on.count > AWAITED_FDS_MAX)
 		return emit(q, waiter, TIE_UNKNOWN, (struct party){ 0 }, (struct object){ .fd = -1 });
 	return NULL;
 }
@@ -241,17 +199,6 @@ static struct error *emit_children(struct inquiry *q, const struct waiter *waite
 	return NULL;
 }
 
-/* A thread that is alone in its process can still be released by its own signal handler, through a
- * semaphore. SIGINT does not count, since interpreters always catch that. */
-static bool awaits_handler(pid_t tid)
-{
-	const uint64_t releasing = (1 << SIGHUP | 1 << SIGUSR1 | 1 << SIGUSR2 | 1 << SIGALRM | 1 << SIGTERM |
-				    1 << SIGCHLD | 1 << SIGIO) >>
-				   1;
-	struct proc_status status;
-	return proc_status(tid, &status) && status.threads == 1 && status.caught & releasing;
-}
-
 static struct error *emit_futex_holder(struct inquiry *q, const struct waiter *waiter)
 {
 	struct decoded wait;
@@ -263,7 +210,7 @@ static struct error *emit_futex_holder(struct inquiry *q, const struct waiter *w
 	if (waiter->again && !mutex)
 		return NULL;
 	if (!party.tid)
-		return !mutex && awaits_handler((pid_t)wait.event.tid)
+		return !mutex && awaited_handler((pid_t)wait.event.tid)
 			       ? emit(q, waiter, TIE_UNKNOWN, party, wait.event.object)
 			       : NULL;
 	party.watched = map_find(&q->ebpf->waits, &party.tid);

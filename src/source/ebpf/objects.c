@@ -1,8 +1,9 @@
 /* Spells out the objects and threads that the kernel side describes. */
-#include <arpa/inet.h>
+#include <sys/socket.h>
 #include <sys/stat.h>
 #include <time.h>
 
+#include "source/awaited.h"
 #include "source/ebpf/internal.h"
 
 struct party party_decode(const struct probe_party *raw, char comm[PROBE_COMM_BYTES + 1])
@@ -23,31 +24,6 @@ void dentries_join(const struct probe_object *raw, const char *names, char *out)
 		*at = 0;
 		end = name - names;
 	}
-}
-
-static uint32_t spell_inet(int family, const struct probe_inet *inet, char *out, size_t room)
-{
-	bool connected = inet->remote_port != 0;
-	struct in6_addr shown, local;
-	memcpy(&shown, connected ? inet->remote : inet->local, sizeof shown);
-	memcpy(&local, inet->local, sizeof local);
-	size_t skip = family == AF_INET6 && IN6_IS_ADDR_V4MAPPED(&shown) ? 12 : 0;
-	bool is_v4 = family == AF_INET || skip;
-	const uint8_t *address = shown.s6_addr + skip;
-
-	char text[INET6_ADDRSTRLEN];
-	inet_ntop(is_v4 ? AF_INET : AF_INET6, address, text, sizeof text);
-	snprintf(out, room, "%s %s%s%s%s:%u",
-		 inet->type == SOCK_STREAM  ? "tcp"
-		 : inet->type == SOCK_DGRAM ? "udp"
-					    : "raw",
-		 connected ? "" : "listener ", is_v4 ? "" : "[", text, is_v4 ? "" : "]",
-		 connected ? inet->remote_port : inet->local_port);
-	if (!connected)
-		return OBJECT_LISTENS;
-	bool on_this_machine = (is_v4 && address[0] == IN_LOOPBACKNET) ||
-			       memcmp(address, local.s6_addr + skip, is_v4 ? 4 : 16) == 0;
-	return on_this_machine ? 0 : OBJECT_REMOTE;
 }
 
 static struct probe_inet inet_of(const struct probe_object *raw, const char *raw_name)
@@ -123,7 +99,7 @@ struct object object_decode(const struct probe_object *raw, const char *raw_name
 		break;
 	case FORM_INET:
 		object.flags |= inet.since_sent < inet.since_received ? OBJECT_ASKED : 0;
-		object.flags |= spell_inet(raw->family, &inet, name, room);
+		object.flags |= awaited_spell_inet(raw->family, &inet, name, room);
 		append_question(name, room, raw_name + sizeof inet, size - sizeof inet);
 		break;
 	case FORM_UNIX:

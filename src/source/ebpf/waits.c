@@ -1,6 +1,5 @@
 /* Reads a waiting thread's state and arguments: has it a time-out, and whose lock is it? */
-#include <sys/syscall.h>
-
+#include "source/awaited.h"
 #include "source/ebpf/internal.h"
 #include "source/futex.h"
 #include "syscall/table.h"
@@ -23,33 +22,6 @@ static uint32_t outer_tid(const struct ebpf *ebpf, uint32_t pid, uint32_t inner_
 	return tid ? *tid : inner_tid;
 }
 
-static bool has_timeout(int32_t call, const __u64 *args)
-{
-	switch (call) {
-	case SYS_poll:
-		return (int32_t)args[2] >= 0;
-	case SYS_epoll_wait:
-	case SYS_epoll_pwait:
-		return (int32_t)args[3] >= 0;
-	case SYS_ppoll:
-	case SYS_rt_sigtimedwait:
-		return args[2];
-	case SYS_futex:
-	case SYS_epoll_pwait2:
-	case SYS_semtimedop:
-	case SYS_futex_waitv:
-		return args[3];
-	case SYS_select:
-	case SYS_pselect6:
-	case SYS_mq_timedsend:
-	case SYS_mq_timedreceive:
-	case SYS_io_getevents:
-		return args[4];
-	default:
-		return syscall_traits(call) & CALL_SLEEPS;
-	}
-}
-
 static void futex_decode(const struct ebpf *ebpf, const struct probe_wait *wait, struct event *event)
 {
 	uint32_t operation = wait->args[1];
@@ -69,7 +41,7 @@ void wait_decode(const struct ebpf *ebpf, const struct probe_wait *wait, struct 
 	event->leave.flags = wait->state && wait->in_iowait ? WAIT_IO : 0;
 	if (event->leave.reason != LEAVE_SLEEP)
 		return;
-	if (has_timeout(event->call, wait->args))
+	if (awaited_has_timeout(event->call, wait->args))
 		event->leave.flags |= WAIT_TIMED;
 	if (ebpf->config.calls && syscall_traits(event->call) & CALL_FUTEX)
 		futex_decode(ebpf, wait, event);
