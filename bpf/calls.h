@@ -7,6 +7,10 @@
 
 #include "objects.h"
 
+enum {
+	ALREADY_EXISTS = 17
+};
+
 /* The reader empties one map while the programs fill the other. */
 struct sum_map {
 	__uint(type, BPF_MAP_TYPE_HASH);
@@ -82,6 +86,34 @@ INLINE void add_question(struct draft *draft, __s32 call)
 	d->object.name_size += size > 0 ? size : 0;
 }
 
+INLINE __u64 path_argument(__u32 traits)
+{
+	__u64 args[6];
+	struct user_regs regs;
+	read_user_regs(&regs, bpf_get_current_task_btf());
+	call_arguments(&regs, args);
+	return traits & CALL_PATH ? args[0] : args[1];
+}
+
+/* Creating a file that exists already is how a lock file is tried, so such failures are summed by path. */
+INLINE bool tries_lock_file(__u32 traits, __s64 result)
+{
+	return result == -ALREADY_EXISTS && traits & (CALL_PATH | CALL_PATH_AT);
+}
+
+GLOBAL __u64 hash_path(__u32 traits)
+{
+	struct draft *draft = draft_for(SLOT_CALL);
+	__u64 hash = 0;
+	if (!draft)
+		return 0;
+	__builtin_memset(draft->tail, 0, PROBE_NAME_BYTES);
+	bpf_probe_read_user_str(draft->tail, PROBE_NAME_BYTES, (void *)path_argument(traits));
+	for (__u32 i = 0; i < NAME_WORDS; i++)
+		hash = (hash ^ hash >> 29 ^ draft->tail[i]) * 0x9e3779b97f4a7c15;
+	return hash;
+}
+
 /* The first call of its kind since the last sums were taken. */
 GLOBAL int begin_sum(struct probe_sum_key *detailed, __u64 file, __s64 result, __u32 side)
 {
@@ -100,6 +132,8 @@ GLOBAL int begin_sum(struct probe_sum_key *detailed, __u64 file, __s64 result, _
 	sum->count = sum->total = 0;
 	describe_file(&draft->description, file, key.fd);
 	add_question(draft, key.call);
+	if (key.inode && tries_lock_file(traits_of(key.call), result))
+		describe_user_path(&draft->description, path_argument(traits_of(key.call)));
 	bpf_probe_read_kernel(&sum->object, sizeof sum->object + sizeof sum->name, &draft->description);
 	if (bpf_map_update_elem(sums_on(side), &key, sum, BPF_NOEXIST) == 0)
 		__sync_fetch_and_add(&sums_count[side], 1);
@@ -121,6 +155,8 @@ INLINE void count_call(const struct thread *thread, __s32 call, __u32 fd, __s64 
 	if (file) {
 		key.fd = (__s32)fd;
 		key.inode = KERNEL(file, file, f_inode, i_ino);
+	} else if (tries_lock_file(traits, result)) {
+		key.inode = hash_path(traits);
 	}
 	if (!add_to_sum(side, &key, result))
 		begin_sum(&key, file, result, side);

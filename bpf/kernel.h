@@ -67,7 +67,7 @@ struct mm_struct {
 	struct {
 		void *vdso;
 	} context;
-	unsigned long start_code, start_brk, brk, start_stack, arg_start, env_end;
+	unsigned long start_code, start_brk, brk, start_stack, arg_start, arg_end, env_end;
 };
 
 struct vm_area_struct {
@@ -96,6 +96,8 @@ struct fs_struct {
 struct signal_struct {
 	int group_exit_code;
 	unsigned int flags;
+	unsigned long maxrss;
+	struct mm_struct *oom_mm;
 };
 
 struct linux_binprm {

@@ -14,6 +14,7 @@ enum {
 	PROBE_THREADS_MAX = 1 << 15,
 	PROBE_SUMS_MAX = 1 << 15,
 	PROBE_SUMS_DETAILED = PROBE_SUMS_MAX - 4096, /* Past this many, calls are summed by number alone. */
+	PROBE_COMMAND_BYTES = 8192,
 	PROBE_COMPAT_CALL = 0x10000,
 };
 
@@ -27,9 +28,11 @@ enum probe_kind {
 	PROBE_LEAVE,
 	PROBE_ENTER,
 	PROBE_CALL,
-	PROBE_COPY, /* struct probe_copy */
-	PROBE_PAGE, /* struct probe_page */
-	PROBE_KINDS,
+	PROBE_COPY,     /* struct probe_copy */
+	PROBE_PAGE,     /* struct probe_page */
+	PROBE_COMMAND,  /* Followed by `result` bytes of arguments. */
+	PROBE_OOM_KILL, /* `result` is the most pages that were resident. */
+	PROBE_KINDS = 16,
 	PROBE_CODE = PROBE_KINDS, /* struct probe_code, whose loss shows in the frames that need it. */
 };
 
@@ -179,7 +182,7 @@ struct probe_descriptor {
 #define WANTED_CLIENTS(pid) WANTED_FD(pid, -1)
 
 struct probe_sum_key {
-	__u64 inode;
+	__u64 inode; /* Or the hash of a path. */
 	__u32 pid, tid;
 	__s32 call, fd;
 	__s32 outcome; /* A negative errno; or for a call that moves data, the size's number of bits. */

@@ -17,6 +17,12 @@ struct scene {
 	uint64_t futex_waits;
 	struct map contended;   /* Function to its time, in all and in taking a contended lock */
 	struct map gil_holders; /* Function to its time, in all and with the path waiting for the GIL */
+	/* Each is NULL unless it holds the run back: a cgroup, a list of CPUs, and a cgroup or the machine.
+	 */
+	const struct readings *quota, *confinement, *thrashing;
+	const struct process *oom_victim; /* The first that the OOM killer ended. */
+	uint64_t oom_kills;
+	uint64_t cpus; /* That its affinity or cpuset allows. */
 	/* On the path: */
 	uint64_t fault_time, memory_call_time;
 	uint64_t flood_time,
@@ -33,11 +39,13 @@ struct cause {
 	bool ordinary;
 	/* Fills in the cause's part of the scene before any piece is claimed; or NULL. */
 	void (*survey)(struct scene *scene);
+	/* Whether it killed a process. It then comes first, however little time it took. Or NULL. */
+	bool (*is_fatal)(const struct scene *scene);
 };
 
 /* In the order in which they are asked; ends with NULL. */
 extern const struct cause *const causes[];
-extern const struct cause cause_cpu;
+extern const struct cause cause_cpu, cause_disk_read, cause_disk_sync;
 
 #define SAY(scene, ...) arena_printf((scene)->arena, __VA_ARGS__)
 
@@ -84,6 +92,8 @@ const void *key_program(const struct piece *piece);
 const void *key_object(const struct piece *piece);
 const void *key_other(const struct piece *piece);
 const void *key_call(const struct piece *piece);
+/* Only the call that the piece is inside. */
+const void *key_current_call(const struct piece *piece);
 const void *key_own_function(const struct piece *piece);
 const void *key_own_frame(const struct piece *piece);
 /* The totals of all the pieces. */
@@ -124,6 +134,33 @@ const char *finding_count_seen(const struct scene *scene, struct finding *findin
 /* context.c */
 /* Says how the path came to the finding: who was waiting for it, and behind which lock. */
 void finding_add_context(const struct scene *scene, struct finding *finding);
+
+/* steps.c */
+const void *key_step(const struct piece *piece);
+/* "`cc -c a.c` < `make -C lib`", or NULL. */
+const char *step_starters(const struct scene *scene, const struct step *step);
+/* Names the command that the finding is in, or the longest of them. */
+void finding_add_steps(const struct scene *scene, struct finding *finding);
+
+enum breadth {
+	BREADTH_UNKNOWN,
+	BREADTH_NARROW, /* CPUs were to spare. */
+	BREADTH_FULL,
+	BREADTH_CROWDED, /* The run queued behind itself. */
+};
+
+/* For a run of several processes, says how many CPUs it kept busy. */
+enum breadth finding_add_breadth(const struct scene *scene, struct finding *finding);
+
+/* work.c */
+/* Says what kind of work computing is. True if that has given the advice. */
+bool finding_add_work(const struct scene *scene, struct finding *finding);
+/* Where the time goes on calls about one file after another, says so and gives the advice. False otherwise.
+ */
+bool finding_add_files(const struct scene *scene, struct finding *finding);
+
+/* causes/disk_read.c */
+bool is_direct_read(const struct moment *is);
 
 /* phrases.c */
 /* A long path loses its folders. */

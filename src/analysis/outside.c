@@ -31,13 +31,45 @@ const char *next_other(const struct scene *scene, const piece_list *pieces)
 	return SAY(scene, "sonde why -p %u --duration 5", others.items[0].top->is.other_pid);
 }
 
+/* Of many small files, none is worth naming; the folder that has most of them is. */
+static const char *name_files(const struct scene *scene, ranking files)
+{
+	enum {
+		MANY_FILES = 20
+	};
+	uint64_t time = 0;
+	VEC_EACH(file, &files)
+		time += file->time;
+	if (files.count < MANY_FILES || files.items[0].time >= time / 10)
+		return list_keys(scene, files);
+	const char *path = files.items[files.count / 2].key;
+	for (size_t length = strlen(path); length > 1; length--) {
+		uint64_t within = 0;
+		if (path[length] != '/')
+			continue;
+		VEC_EACH(file, &files)
+			within += strncmp(file->key, path, length + 1) == 0 ? file->time : 0;
+		if (within >= time / 4 * 3)
+			return SAY(scene, "many files in %.*s", (int)length, path);
+	}
+	return "many files";
+}
+
+static const void *key_outside_calls(const struct piece *piece)
+{
+	return piece->is.in_call ? NULL : "";
+}
+
 struct storage_wait finding_storage(const struct scene *scene, struct finding *finding)
 {
-	ranking kinds = rank(scene, &finding->pieces, key_call);
-	struct ranked all = total_of(scene, &finding->pieces);
+	ranking kinds = rank(scene, &finding->pieces, key_current_call);
 	bool in_calls = kinds.count && kinds.items[0].time >= finding->time / 3;
-	piece_list pieces = in_calls ? pieces_with(scene, &finding->pieces, key_call, kinds.items[0].key)
-				     : finding->pieces;
+	piece_list pieces =
+		in_calls ? pieces_with(scene, &finding->pieces, key_current_call, kinds.items[0].key)
+			 : pieces_with(scene, &finding->pieces, key_outside_calls, "");
+	if (!pieces.count)
+		pieces = finding->pieces;
+	struct ranked all = total_of(scene, &pieces);
 	ranking files = rank(scene, &pieces, key_object);
 	struct storage_wait wait = { .is = in_calls ? &kinds.items[0].top->is : &all.top->is };
 
@@ -56,7 +88,7 @@ struct storage_wait finding_storage(const struct scene *scene, struct finding *f
 				    : SAY(scene, "page fault%s", plural(count));
 	wait.calls = SAY(scene, "%s %s%s%s, %s each",
 			 finding_count(scene, finding, by_waits ? "waits" : "count", count), what,
-			 files.count ? " on " : "", files.count ? list_keys(scene, files) : "",
+			 files.count ? " on " : "", files.count ? name_files(scene, files) : "",
 			 figure_duration(time / MAX(count, 1)).text);
 
 	fact_text(finding, "file", files.count ? files.items[0].key : NULL);

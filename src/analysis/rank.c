@@ -72,6 +72,11 @@ const void *key_call(const struct piece *piece)
 									    : "unlisted calls";
 }
 
+const void *key_current_call(const struct piece *piece)
+{
+	return piece->is.in_call ? key_call(piece) : NULL;
+}
+
 const void *key_own_frame(const struct piece *piece)
 {
 	return piece->own ? piece->own->frame : NULL;

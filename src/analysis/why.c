@@ -52,7 +52,7 @@ static void claim_pieces(struct diagnosis *d, const struct scene *scene, struct 
 		size_t i = 0;
 		while (causes[i] && !causes[i]->claims(scene, is))
 			i++;
-		if (is->state == PIECE_RUNNABLE && is->other_name && d->ending &&
+		if (is->state == PIECE_RUNNABLE && is->other_name && d->ending && !scene->quota &&
 		    is->other_pid == d->ending->pid)
 			d->displaced += piece->time;
 		else if (causes[i])
@@ -83,6 +83,8 @@ static void fold_ordinary(struct diagnosis *d, struct finding *finding, struct f
 static int by_time(const void *left, const void *right)
 {
 	const struct finding *a = left, *b = right;
+	if (a->fatal != b->fatal)
+		return COMPARE(b->fatal, a->fatal);
 	return a->time != b->time ? COMPARE(b->time, a->time) : strcmp(a->cause, b->cause);
 }
 
@@ -94,21 +96,25 @@ static void find_causes(struct diagnosis *d, const struct scene *scene)
 	struct finding *claimed = arena_alloc(&d->arena, count * sizeof *claimed);
 	claim_pieces(d, scene, claimed);
 	d->minor = d->displaced;
-	for (size_t i = 0; i < count; i++)
-		if (causes[i]->ordinary)
+	for (size_t i = 0; i < count; i++) {
+		claimed[i].fatal = causes[i]->is_fatal && causes[i]->is_fatal(scene);
+		if (causes[i]->ordinary && !claimed[i].fatal)
 			fold_ordinary(d, &claimed[i], &claimed[computing]);
+	}
 	uint64_t largest = 0;
 	for (size_t i = 0; i < count; i++)
 		largest = MAX(largest, claimed[i].time);
 
 	for (size_t i = 0; i < count; i++) {
 		struct finding *finding = &claimed[i];
-		if (!finding->time || finding->time < MIN(d->wall / 100 * LEAST_REPORTED, largest)) {
+		if (!finding->fatal && finding->time < MAX(MIN(d->wall / 100 * LEAST_REPORTED, largest), 1)) {
 			d->minor += finding->time;
 			finding_free(finding);
 			continue;
 		}
 		finding->cause = causes[i]->name;
+		if (!finding->fatal)
+			finding_add_steps(scene, finding);
 		causes[i]->explain(scene, finding);
 		finding_add_context(scene, finding);
 		VEC_PUSH(&d->findings, *finding);

@@ -26,6 +26,7 @@ typedef VEC(const struct piece *) piece_list;
 struct finding {
 	const char *cause;
 	uint64_t time;
+	bool fatal; /* It killed a process. */
 	piece_list pieces;
 	const char *summary;
 	text_list details; /* Further lines. */
@@ -50,7 +51,7 @@ struct diagnosis {
 	const struct event *ending; /* NULL if the recording has not been finished. */
 	uint64_t wall;
 	uint64_t account[ACCOUNT_STATES]; /* Sums to `wall`. */
-	VEC(struct finding) findings;     /* Largest first. */
+	VEC(struct finding) findings;     /* A fatal one, and then the largest first. */
 	uint64_t minor;                   /* In causes too small to report. */
 	uint64_t unexplained;             /* With the findings and `minor`, sums to `wall`. */
 	uint64_t probe_time;              /* What sonde's probes added to the target's threads. */

@@ -58,6 +58,8 @@ static struct moment moment_of(const struct thread *thread, enum piece_state sta
 {
 	return (struct moment){
 		.program = thread->process->name,
+		.step = state == PIECE_BLOCKED || !process_is_brief(thread->process) ? thread->process->step
+										     : NULL,
 		.call = NO_CALL,
 		.state = state,
 		.brief = process_is_brief(thread->process) || thread_is_brief(thread),
@@ -114,7 +116,8 @@ static void add_run(struct ledger *ledger, struct thread *thread, uint64_t from,
 {
 	struct moment moment = moment_of(thread, PIECE_UNSAMPLED);
 	moment.borrowed = borrowed;
-	struct run_total *run = map_put(&ledger->runs, &moment, NULL);
+	struct moment key = run_key(&moment);
+	struct run_total *run = map_put(&ledger->runs, &key, NULL);
 	run->time += to - from;
 	run->thread = thread;
 	while (thread->tick) {

@@ -23,6 +23,8 @@ enum call_pace {
 /* What the moments of one piece have in common. Compared as bytes: keep it free of padding. */
 struct moment {
 	const char *program;
+	const struct step
+		*step; /* NULL if unknown, and for the running of brief processes, which are many. */
 	const struct stack *stack; /* Or NULL. */
 	const char *object_name;
 	/* Outside the tree: who ended the wait or could end it, or who had the CPU. */

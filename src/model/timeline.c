@@ -26,6 +26,7 @@ static void adopt_child(struct process *parent, struct process *child)
 	if (!parent || parent == child)
 		return;
 	child->parent = parent;
+	child->step = child->inherited = parent->step;
 	child->next_sibling = parent->first_child;
 	parent->first_child = child;
 }
@@ -152,6 +153,14 @@ static void follow_thread(struct builder *builder, struct thread *thread, const 
 	case EVENT_EXEC:
 		thread->process->name = event->comm;
 		return;
+	case EVENT_COMMAND:
+		thread->process->step = step_set_add(&builder->timeline->steps, event->command.words,
+						     thread->process->inherited);
+		return;
+	case EVENT_OOM_KILL:
+		thread->process->out_of_memory = true;
+		thread->process->peak = MAX(thread->process->peak, event->oom_kill.peak);
+		return;
 	case EVENT_EXIT:
 		thread->process->killed |= WIFSIGNALED(event->exit.wait_status);
 		return end_thread(builder, thread, event->time);
@@ -175,6 +184,7 @@ static struct error *accept(struct event_sink *sink, const struct event *event)
 	struct thread *thread = builder_find(builder, event->tid);
 	if (event->kind == EVENT_HOLDER && event->holder.tie == TIE_CLIENT)
 		return NULL;
+	readings_add(&builder->timeline->readings, event);
 	if (event->kind == EVENT_CALL_SUM)
 		add_sum(builder->timeline, event);
 	else if (event->kind == EVENT_END)
@@ -198,6 +208,7 @@ struct error *timeline_build(struct recording *rec, struct timeline **out)
 		.cpus = MAP_OF(uint32_t, uint64_t),
 		.calls = MAP_OF(struct call_key, struct call_total),
 		.futexes = MAP_OF(uint64_t[2], struct futex_total),
+		.readings = MAP_OF(const char *, struct readings),
 		.debts = MAP_OF(uint32_t[2], uint64_t),
 	};
 	struct builder builder = {
@@ -236,6 +247,8 @@ void timeline_drop(struct timeline **owner)
 	map_free(&timeline->calls);
 	map_free(&timeline->futexes);
 	map_free(&timeline->debts);
+	map_free(&timeline->readings);
+	step_set_free(&timeline->steps);
 	arena_free(&timeline->arena);
 	free(timeline);
 }

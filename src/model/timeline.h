@@ -2,7 +2,9 @@
 #pragma once
 
 #include "base/map.h"
+#include "model/readings.h"
 #include "model/spill.h"
+#include "model/steps.h"
 #include "rec/reader.h"
 
 /* Of something that had not happened when watching stopped. */
@@ -11,13 +13,18 @@
 struct process {
 	uint32_t pid;
 	const char *name; /* Of its last program. */
+	/* Its last command, and that of its parent when it was born, which is its own until an exec. Or NULL.
+	 */
+	const struct step *step, *inherited;
 	struct process *parent;
 	struct process *first_child, *next_sibling;
 	struct thread *first_thread; /* The main one; the others follow through `next`. */
 	uint32_t thread_count, living;
 	uint64_t cpu_time;
-	bool killed; /* By a signal. */
-	bool found;  /* It was there before watching began. */
+	uint64_t peak;      /* If `out_of_memory`, the most bytes that it had resident. */
+	bool killed;        /* By a signal. */
+	bool out_of_memory; /* By the OOM killer. */
+	bool found;         /* It was there before watching began. */
 };
 
 struct thread {
@@ -148,10 +155,12 @@ struct timeline {
 	VEC(struct thread *) workers; /* Those that were busy for a tenth of the run or more. */
 	VEC(struct process *) processes;
 	struct spill turns, ticks;
-	struct map cpus;    /* CPU number to its newest turn; the walk moves these back in time */
-	struct map calls;   /* struct call_key to struct call_total */
-	struct map futexes; /* Process and address to struct futex_total */
-	struct map debts;   /* Two thread ids to how long the first waited for the second */
+	struct map cpus;     /* CPU number to its newest turn; the walk moves these back in time */
+	struct map calls;    /* struct call_key to struct call_total */
+	struct map futexes;  /* Process and address to struct futex_total */
+	struct map debts;    /* Two thread ids to how long the first waited for the second */
+	struct map readings; /* See readings.h */
+	struct step_set steps;
 	struct arena arena;
 };
 

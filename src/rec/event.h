@@ -32,6 +32,9 @@ enum event_kind {
 	EVENT_LIBRARY_EXIT,
 	EVENT_LIBRARY_TOTAL, /* Calls of one function, where they were not reported one by one. */
 	EVENT_LATE_NAME,     /* Of generated code that earlier chunks have without one. */
+	EVENT_COMMAND,       /* The process's command line, at an exec or when it was found. */
+	EVENT_READING,  /* A new value of a limit that the target is under, or of a count of its effects. */
+	EVENT_OOM_KILL, /* The thread is ending because the OOM killer chose its process. */
 
 	/* These keep the tracker's picture of a process true. They are not stored. */
 	EVENT_MAP = 64,
@@ -122,6 +125,28 @@ enum end_reason {
 	END_DEADLOCK
 };
 
+/* Times are in nanoseconds, and memory is in bytes. Counts start when the subject was first seen. */
+enum reading_kind {
+	READING_CPU_QUOTA, /* In thousandths of a CPU. */
+	READING_PERIODS,
+	READING_THROTTLED_PERIODS,
+	READING_THROTTLED, /* Summed over CPUs. */
+	READING_CPUS,      /* How many are allowed. */
+	READING_LOOKS,     /* How often a running thread was found to be held to this list of CPUs. */
+	READING_IDLE,      /* Summed over CPUs. */
+	READING_MEMORY_MAX,
+	READING_MEMORY_HIGH,
+	READING_MEMORY_USED, /* The most that was seen. */
+	READING_MAX_HITS,
+	READING_HIGH_HITS,
+	READING_OUT_OF_MEMORY, /* How often nothing more could be reclaimed. */
+	READING_RECLAIMED,
+	READING_REFAULTED, /* Read from files again, after being dropped from the page cache. */
+	READING_SWAPPED_IN,
+	READING_SWAPPED_OUT,
+	READING_KINDS
+};
+
 struct event {
 	enum event_kind kind;
 	uint32_t cpu;
@@ -209,9 +234,21 @@ struct event {
 			uint32_t wait_status;   /* Of a started command that ended by itself. */
 			uint64_t probe_time;    /* Spent in sonde's sampling and scheduler programs. */
 			uint64_t recorder_time; /* CPU time of the sonde process. */
-			uint64_t throttled;     /* For how long the target's cgroup was held to its quota. */
-			uint32_t quota;         /* That quota, in thousandths of a CPU, or 0. */
+			uint64_t throttled;     /* Only in recordings without READING events: */
+			uint32_t quota;         /* READING_THROTTLED and READING_CPU_QUOTA. */
 		} end;
+		struct {
+			struct bytes words; /* Each ends in NUL, unless the line was cut there. */
+		} command;
+		struct {
+			const char
+				*subject; /* A cgroup: "/a/b". A list of CPUs: "0-3". NULL for the machine. */
+			uint32_t kind;    /* enum reading_kind */
+			uint64_t value;
+		} reading;
+		struct {
+			uint64_t peak; /* The process's most resident bytes; 0 while other threads live. */
+		} oom_kill;
 		struct {
 			uint32_t wait_status; /* In a trace, or with RUN_CALLS; otherwise 0. */
 		} exit;

@@ -59,6 +59,9 @@ static const struct field *const rows[] = {
 				    FIELD(library.flags), FIELD(library.count), FIELD(library.time)),
 	[EVENT_LATE_NAME] = ROW(FIELD(late_name.module), FIELD(late_name.address), FIELD(late_name.offset),
 				FIELD(late_name.function)),
+	[EVENT_COMMAND] = ROW(FIELD(command.words)),
+	[EVENT_READING] = ROW(FIELD(reading.subject), FIELD(reading.kind), FIELD(reading.value)),
+	[EVENT_OOM_KILL] = ROW(FIELD(oom_kill.peak)),
 };
 
 const struct field *event_fields(uint64_t kind)

@@ -5,6 +5,7 @@ sources += files(
   'futex.c',
   'hit_feed.c',
   'pieces.c',
+  'pressure.c',
   'processes.c',
   'pythons.c',
   'remote.c',

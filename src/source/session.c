@@ -4,7 +4,6 @@
 #include <sys/stat.h>
 
 #include "base/clock.h"
-#include "os/cgroup.h"
 #include "os/proc.h"
 #include "out/text.h"
 #include "rec/file.h"
@@ -13,6 +12,7 @@
 #include "source/ebpf/head_start.h"
 #include "source/perf/counter.h"
 #include "source/perf/perf.h"
+#include "source/pressure.h"
 #include "source/sorter.h"
 #include "source/tracker.h"
 
@@ -38,8 +38,7 @@ struct session {
 	struct writer *writer;
 
 	struct run_info run;
-	struct cpu_quota quota;
-	uint64_t throttled_before;
+	struct pressure pressure;
 
 	uint64_t settled; /* Events up to this time have been passed on. */
 	uint64_t flushed;
@@ -146,7 +145,10 @@ static void describe_run(struct session *session)
 static struct error *write_placed(struct tracker_output *output, const struct event *event,
 				  const struct trail *trail)
 {
-	return writer_add(CONTAINER_OF(output, struct session, placed)->writer, event, trail);
+	struct session *session = CONTAINER_OF(output, struct session, placed);
+	if (event->kind == EVENT_SAMPLE)
+		session->pressure.running = event->tid;
+	return writer_add(session->writer, event, trail);
 }
 
 static struct error *begin(struct session *session)
@@ -174,8 +176,7 @@ static struct error *begin(struct session *session)
 	else if (session->ebpf)
 		preload_interpreters(session);
 	if (target->named.count && session->config.calls)
-		session->quota = cpu_quota_find(target->named.items[0]);
-	session->throttled_before = cpu_quota_throttled(&session->quota);
+		pressure_begin(&session->pressure, target->named.items[0]);
 	describe_run(session);
 
 	TRY(session->config.live ? recording_file_in_memory(&session->file)
@@ -219,13 +220,16 @@ static struct error *pump(struct session *session)
 	session->settled = clock_now() - ordering_slack;
 	EACH_SOURCE(session, drain,
 		    session->ebpf ? &session->sorter.sink : &session->tracker->pythons.prompt);
-	return sorter_release(&session->sorter, session->settled, &session->tracker->sink);
+	TRY(sorter_release(&session->sorter, session->settled, &session->tracker->sink));
+	pressure_look(&session->pressure, session->settled);
+	return NULL;
 }
 
 /* A target that hangs causes no events, yet its recording must show for how long. */
 static struct error *add_tick(struct session *session)
 {
 	struct event_sink *sink = &session->tracker->sink;
+	TRY(pressure_read(&session->pressure, session->settled, sink));
 	return sink->accept(sink, &(struct event){ .kind = EVENT_TICK, .time = session->settled });
 }
 
@@ -355,11 +359,12 @@ struct error *session_finish(struct session *session, bool deadlock)
 	EACH_SOURCE(session, stop, &session->sorter.sink);
 	TRY(sorter_release(&session->sorter, UINT64_MAX, &closing.sink));
 
+	/* Until it is waited for, a command that has ended still shows its cgroup. */
+	pressure_look(&session->pressure, UINT64_MAX);
+	TRY(pressure_read(&session->pressure, end.time, &closing.sink));
 	end.end.wait_status = exited && target->from_exec ? launch_wait(target->launch) : 0;
 	end.end.probe_time = session->ebpf ? ebpf_source_probe_time(session->ebpf) : 0;
 	end.end.recorder_time = own_cpu_time();
-	end.end.quota = session->quota.millicpus;
-	end.end.throttled = cpu_quota_throttled(&session->quota) - session->throttled_before;
 	TRY(closing.sink.accept(&closing.sink, &end));
 	TRY(writer_finish(session->writer, end.time));
 	summarise(session, &end);
@@ -393,7 +398,7 @@ void session_drop(struct session **owner)
 	symbolizer_drop(&session->symbolizer);
 	tracker_drop(&session->tracker);
 	sorter_free(&session->sorter);
-	cpu_quota_free(&session->quota);
+	pressure_free(&session->pressure);
 	VEC_FREE(&session->summary.warnings);
 	arena_free(&session->arena);
 	free(session);

@@ -69,20 +69,67 @@ static const void *key_unoptimised(const struct piece *piece)
 								  : NULL;
 }
 
+/* For a job of several programs, whose insides are not the user's to change. */
+static const char *advice_on_steps(const struct scene *scene, const struct finding *finding,
+				   enum breadth breadth)
+{
+	ranking steps = rank(scene, &finding->pieces, key_step);
+	if (breadth == BREADTH_UNKNOWN || !steps.count)
+		return NULL;
+	if (steps.items[0].time >= finding->time / 2) {
+		if (!((const struct step *)steps.items[0].key)->parent)
+			return NULL;
+		return breadth == BREADTH_NARROW ? "The rest waits for that one command: split its work, "
+						   "give it threads, or make it cheaper."
+						 : "Give that command less to do, or cheaper settings.";
+	}
+	if (breadth == BREADTH_NARROW)
+		return "Too few commands run at once: allow more jobs, or break the chain in which each "
+		       "needs the last.";
+	return breadth == BREADTH_CROWDED
+		       ? "There are more jobs than CPUs, which gains nothing: do less, or get more CPUs."
+		       : "The CPUs are full: do less, or get more of them.";
+}
+
 static void advise(const struct scene *scene, struct finding *finding, const ranking *spots)
 {
+	finding->next = next_reading(scene, "report");
+	bool advised = finding_add_work(scene, finding);
+	const char *on_steps = advice_on_steps(scene, finding, finding_add_breadth(scene, finding));
+	bool hot = spots->count && spots->items[0].time >= finding->time / 4;
+	const struct frame *frame = hot ? key_own_frame(spots->items[0].top) : NULL;
 	ranking unoptimised = rank(scene, &finding->pieces, key_unoptimised);
 	if (unoptimised.count && unoptimised.items[0].time >= finding->time / 4) {
 		fact_text(finding, "unoptimised", unoptimised.items[0].key);
 		finding->advice = SAY(scene, "The hot code in %s was built with -O0; rebuild it with -O2.",
 				      (const char *)unoptimised.items[0].key);
-	} else if (spots->count && spots->items[0].time >= finding->time / 4) {
-		finding->advice = "Call the hottest function less often, or make it cheaper.";
-	} else {
+	} else if (!advised && on_steps && !(frame && frame->line)) {
+		finding->advice = on_steps;
+	} else if (!advised) {
 		finding->advice =
-			"No function stands out: look at the callers for work that can be left out.";
+			hot ? "Call the hottest function less often, or make it cheaper."
+			    : "No function stands out: look at the callers for work that can be left out.";
 	}
-	finding->next = next_reading(scene, "report");
+}
+
+/* Where no function is hot, the hottest is there by chance. This gives the innermost named one that has half
+ * of the time beneath it. */
+static const struct stack *common_caller(const piece_list *pieces, uint64_t time)
+{
+	SCOPED(map_free) struct map beneath = MAP_OF(const struct stack *, uint64_t);
+	const struct stack *best = NULL;
+	VEC_EACH(piece, pieces) {
+		STACK_EACH(level, stack_user_part(stack_folded((*piece)->is.stack))) {
+			uint64_t *sum = map_put(&beneath, &level, NULL);
+			*sum += (*piece)->time;
+			bool telling =
+				!(level->frame->function->flags & (FUNCTION_UNNAMED | FUNCTION_CUT_MARK));
+			if (*sum > time / 2 && telling && (!best || level->depth > best->depth) &&
+			    !frame_in_runtime(level->frame))
+				best = level;
+		}
+	}
+	return best;
 }
 
 static void explain(const struct scene *scene, struct finding *finding)
@@ -103,13 +150,15 @@ static void explain(const struct scene *scene, struct finding *finding)
 		return;
 	}
 	finding_locate(scene, finding, &main_pieces);
+	if (spots.count && spots.items[0].time < finding->time / 20)
+		finding->stack = common_caller(&main_pieces, programs.items[0].time) ?: finding->stack;
 	fact_text(finding, "function", leaves.count ? leaves.items[0].key : NULL);
 	fact_mark(finding, FACT_LIST, "hot_spots");
 	for (size_t i = 0; i < MIN(spots.count, SPOTS_LISTED); i++) {
 		if (i && spots.items[i].time < finding->time / 50)
 			break;
 		const char *line = describe_spot(scene, finding, &spots.items[i], &main_pieces);
-		if (i < SPOTS_SHOWN)
+		if (i < SPOTS_SHOWN && spots.items[i].time >= finding->time / 20)
 			VEC_PUSH(&finding->details, line);
 	}
 	fact_mark(finding, FACT_LIST_END, NULL);

@@ -3,21 +3,20 @@
 
 #include "analysis/cause.h"
 
-static bool is_direct(const struct moment *is)
+bool is_direct_read(const struct moment *is)
 {
 	return is->object_kind == OBJECT_FILE && is->object_flags & O_DIRECT && in_call_that(is, CALL_READS);
 }
 
 static bool claims(const struct scene *scene, const struct moment *is)
 {
-	static const char *const fetching[] = {
-		"read_pages",         "filemap_read_folio",  "page_cache_ra_*",
-		"page_cache_sync_ra", "page_cache_async_ra", "do_sync_mmap_readahead",
-		"swapin_readahead",   "submit_bio*",         NULL
-	};
+	static const char *const fetching[] = { "read_pages",          "filemap_read_folio",
+						"page_cache_ra_*",     "page_cache_sync_ra",
+						"page_cache_async_ra", "do_sync_mmap_readahead",
+						"submit_bio*",         NULL };
 	(void)scene;
 	if (is_running(is))
-		return is_direct(is) || stack_kernel_find(is->stack, fetching);
+		return is_direct_read(is) || stack_kernel_find(is->stack, fetching);
 	if (!is_waiting(is))
 		return false;
 	bool on_file = is->object_kind == OBJECT_FILE || is->object_kind == OBJECT_PATH;
@@ -27,17 +26,14 @@ static bool claims(const struct scene *scene, const struct moment *is)
 
 static void explain(const struct scene *scene, struct finding *finding)
 {
-	static const char *const swapping[] = { "do_swap_page", NULL };
 	struct storage_wait wait = finding_storage(scene, finding);
-	bool direct = is_direct(wait.is), swapped = stack_kernel_find(wait.is->stack, swapping);
+	bool direct = is_direct_read(wait.is);
 	fact_text(finding, "open_flag", direct ? "O_DIRECT" : NULL);
-	finding->summary = SAY(scene, "Waiting for %s: %s%s",
-			       swapped ? "memory to come back from swap" : "the disk to read", wait.calls,
+	finding->summary = SAY(scene, "Waiting for the disk to read: %s%s", wait.calls,
 			       direct ? ", opened with O_DIRECT" : "");
 	finding->advice =
-		direct    ? "O_DIRECT bypasses the page cache: drop it, or keep several reads in flight."
-		: swapped ? "Use less memory, or give it more."
-			  : "The data was not cached: read less, read in order, or ask for it ahead.";
+		direct ? "O_DIRECT bypasses the page cache: drop it, or keep several reads in flight."
+		       : "The data was not cached: read less, read in order, or ask for it ahead.";
 }
 
 const struct cause cause_disk_read = {

@@ -39,6 +39,9 @@ static void mention_retries(const struct scene *scene, struct finding *finding, 
 		bool refused = syscall_traits(key->call) & CALL_LOCKS_FILE
 				       ? key->error == EAGAIN || key->error == EACCES
 				       : key->call == SYS_connect && key->error == ECONNREFUSED;
+		/* A folder is most often made just to be sure that it is there. */
+		refused |= key->error == EEXIST && key->object && key->call != SYS_mkdir &&
+			   key->call != SYS_mkdirat;
 		if (refused && total->count >= MAX(sleeps / 2, 2) &&
 		    (!retried || total->count > retried->count))
 			retried = total;
@@ -54,6 +57,9 @@ static void mention_retries(const struct scene *scene, struct finding *finding, 
 					figure_count(retried->count).text, errno_label(retried->key.error)));
 	finding->advice = file ? "Somebody else holds a lock on that file: see /proc/locks."
 			       : "Check that the peer is up.";
+	if (retried->key.error == EEXIST)
+		finding->advice =
+			"That is a lock file: wait for its owner, or remove it if the owner is gone.";
 }
 
 static void explain(const struct scene *scene, struct finding *finding)

@@ -2,7 +2,8 @@
 #include "analysis/cause.h"
 
 enum {
-	MANY = 1000
+	MANY = 1000,
+	FEW = 8
 };
 
 /* Where both ends are in the tree, each tiny message also costs a wake-up. */
@@ -15,9 +16,18 @@ static bool wakes_for_tiny(const struct scene *scene, const struct moment *is)
 	return tiny && tiny->count >= MANY;
 }
 
+/* No buffer helps with a file that is itself tiny. */
+static bool is_tiny_file(const struct scene *scene, const struct moment *is)
+{
+	const struct call_total *tiny = map_find(
+		&scene->timeline->calls, &(struct call_key){ is->object_name, is->call, OUTCOME_TINY, 0 });
+	return is->object_kind == OBJECT_FILE && tiny && tiny->count <= FEW;
+}
+
 static bool claims(const struct scene *scene, const struct moment *is)
 {
-	return (is->outcome == OUTCOME_TINY && pays_for_call(scene, is)) || wakes_for_tiny(scene, is);
+	return (is->outcome == OUTCOME_TINY && pays_for_call(scene, is) && !is_tiny_file(scene, is)) ||
+	       wakes_for_tiny(scene, is);
 }
 
 static void explain(const struct scene *scene, struct finding *finding)

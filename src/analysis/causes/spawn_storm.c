@@ -74,6 +74,32 @@ static const char *list_programs(const struct scene *scene, struct finding *find
 	return text;
 }
 
+/* Gives one of the commands, and what started most of them. */
+static void name_starter(const struct scene *scene, struct finding *finding)
+{
+	struct tally {
+		uint64_t count;
+		const struct step *example;
+	};
+	SCOPED(map_free) struct map starters = MAP_OF(const struct step *, struct tally);
+	VEC_EACH(process, &scene->timeline->processes) {
+		const struct process *starter = (*process)->parent;
+		if (!starter || !process_is_brief(*process) || (*process)->step == starter->step)
+			continue;
+		struct tally *tally = map_put(&starters, &starter->step, NULL);
+		*tally = (struct tally){ tally->count + 1, (*process)->step };
+	}
+	const struct tally *most = NULL;
+	MAP_EACH(struct tally, tally, &starters)
+		most = !most || tally->count > most->count ? tally : most;
+	if (!most || most->count < MANY_PROCESSES || !most->example || !most->example->parent)
+		return;
+	fact_text(finding, "example", most->example->label);
+	VEC_PUSH(&finding->details,
+		 SAY(scene, "%s commands such as `%s` were run by %s", figure_count(most->count).text,
+		     most->example->label, step_starters(scene, most->example)));
+}
+
 static void explain(const struct scene *scene, struct finding *finding)
 {
 	/* The place to look is the one that starts them, which need not be on the path for long. */
@@ -89,6 +115,10 @@ static void explain(const struct scene *scene, struct finding *finding)
 		finding->summary =
 			SAY(scene, "Starting %s short processes: %s", count, list_programs(scene, finding));
 		finding->advice = "Do the work within one process, or give each process many items.";
+		name_starter(scene, finding);
+		if (finding_add_breadth(scene, finding) == BREADTH_NARROW)
+			finding->advice = "Do the work within one process, give each process many items, or "
+					  "run several at once.";
 	} else {
 		finding->summary = SAY(scene, "Starting %s short threads",
 				       finding_count_seen(scene, finding, "threads", scene->brief_threads));

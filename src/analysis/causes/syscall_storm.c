@@ -36,6 +36,7 @@ static void explain(const struct scene *scene, struct finding *finding)
 	finding_locate(scene, finding, &finding->pieces);
 	finding_split_flood(scene, finding);
 	finding->advice = "Make the call less often: keep its result, or do more in each.";
+	finding_add_files(scene, finding);
 	finding->next = next_calls(scene);
 }
 

@@ -2,33 +2,16 @@
  * a page fault inside fsync is disk-sync, and a lock inside malloc is the allocator's. */
 #include "analysis/cause.h"
 
-extern const struct cause cause_deadlock, cause_cpu_starved, cause_stopped, cause_disk_sync, cause_disk_read,
+extern const struct cause cause_deadlock, cause_cpu_starved, cause_stopped, cause_memory_pressure,
 	cause_spawn_storm, cause_gil, cause_page_faults, cause_allocator, cause_sleep, cause_lock,
 	cause_failed_lookups, cause_busy_poll, cause_small_io, cause_syscall_storm, cause_file_lock,
 	cause_hand_offs, cause_pipe, cause_network, cause_terminal, cause_other_wait;
 
 const struct cause *const causes[] = {
-	&cause_deadlock,
-	&cause_cpu_starved,
-	&cause_stopped,
-	&cause_disk_sync,
-	&cause_disk_read,
-	&cause_spawn_storm,
-	&cause_gil,
-	&cause_page_faults,
-	&cause_allocator,
-	&cause_sleep,
-	&cause_lock,
-	&cause_failed_lookups,
-	&cause_busy_poll,
-	&cause_small_io,
-	&cause_syscall_storm,
-	&cause_file_lock,
-	&cause_hand_offs,
-	&cause_pipe,
-	&cause_network,
-	&cause_terminal,
-	&cause_other_wait,
-	&cause_cpu,
-	NULL,
+	&cause_deadlock,       &cause_cpu_starved, &cause_stopped,     &cause_memory_pressure,
+	&cause_disk_sync,      &cause_disk_read,   &cause_spawn_storm, &cause_gil,
+	&cause_page_faults,    &cause_allocator,   &cause_sleep,       &cause_lock,
+	&cause_failed_lookups, &cause_busy_poll,   &cause_small_io,    &cause_syscall_storm,
+	&cause_file_lock,      &cause_hand_offs,   &cause_pipe,        &cause_network,
+	&cause_terminal,       &cause_other_wait,  &cause_cpu,         NULL,
 };

@@ -78,6 +78,16 @@ static struct error *report_state(struct ebpf *ebpf, struct census_entry thread,
 	return sink->accept(sink, &found.event);
 }
 
+static struct error *report_command(struct event head, struct event_sink *sink)
+{
+	SCOPED(buffer_free) struct buffer line = { 0 };
+	if (error_ignore(file_read(&line, "/proc/%u/cmdline", head.pid)))
+		return NULL;
+	head.kind = EVENT_COMMAND;
+	head.command.words = (struct bytes){ line.data, MIN(line.size, PROBE_COMMAND_BYTES) };
+	return sink->accept(sink, &head);
+}
+
 static struct error *report_thread(struct ebpf *ebpf, struct census_entry thread, uint64_t start,
 				   struct event_sink *sink)
 {
@@ -95,6 +105,8 @@ static struct error *report_thread(struct ebpf *ebpf, struct census_entry thread
 	task.task.parent_pid = thread.head->parent_pid;
 	task.task.found = true;
 	TRY(sink->accept(sink, &task));
+	if (ebpf->config.calls && head.tid == head.pid)
+		TRY(report_command(head, sink));
 	return ebpf->config.switches ? report_state(ebpf, thread, head, sink) : NULL;
 }
 

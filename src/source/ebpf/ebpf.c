@@ -22,6 +22,7 @@ static struct error *report_losses(struct ebpf *ebpf, struct event_sink *sink)
 		[PROBE_SAMPLE] = "samples",          [PROBE_TASK] = "thread starts",
 		[PROBE_EXIT] = "thread ends",        [PROBE_LEAVE] = "scheduler records",
 		[PROBE_ENTER] = "scheduler records", [PROBE_CALL] = "system call results",
+		[PROBE_COMMAND] = "command lines",   [PROBE_OOM_KILL] = "OOM kills",
 	};
 	struct probe_tally before = ebpf->reported, now = ebpf->reported = loader_tally(ebpf->programs->obj);
 	for (size_t kind = 0; kind < PROBE_KINDS; kind++)
@@ -97,7 +98,7 @@ static void configure(struct profiler *programs, const struct ebpf_config *confi
 	}
 	bpf_program__set_autoload(programs->progs.on_switch, config->switches);
 	bpf_program__set_autoload(programs->progs.on_waking, config->switches);
-	bpf_program__set_autoload(programs->progs.on_exit, !config->switches);
+	bpf_program__set_autoload(programs->progs.on_exit, !config->switches || config->calls);
 	bpf_program__set_autoload(programs->progs.on_call, config->calls);
 	bpf_program__set_autoload(programs->progs.on_fault, config->calls);
 	bpf_program__set_autoload(programs->progs.census, config->calls || !config->from_exec);

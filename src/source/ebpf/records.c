@@ -50,6 +50,14 @@ void record_decode(struct ebpf *ebpf, const struct probe_record *record, struct 
 		event->kind = EVENT_CALL;
 		event->returned.result = record->result;
 		break;
+	case PROBE_COMMAND:
+		event->kind = EVENT_COMMAND;
+		event->command.words = (struct bytes){ (const uint8_t *)(record + 1), record->result };
+		break;
+	case PROBE_OOM_KILL:
+		event->kind = EVENT_OOM_KILL;
+		event->oom_kill.peak = record->result * PROBE_PAGE_BYTES;
+		break;
 	default:
 		event->kind = EVENT_EXIT;
 		event->exit.wait_status = record->result;
