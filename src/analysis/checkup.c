@@ -53,7 +53,16 @@ static const struct command_needs {
 	const char *command;
 	struct need needs[NEEDS_MAX + 1];
 } commands[] = {
-	{ "why", { { check_ebpf, SUPPORT_NONE, "it needs eBPF, and so root" }, SAMPLING_NEEDS } },
+	{ "why",
+	  { { check_ebpf, SUPPORT_PARTIAL, "wakers, calls and time in the kernel are inferred" },
+	    { check_sampling, SUPPORT_PARTIAL,
+	      "threads are polled, and running ones paused for their stacks" },
+	    { check_namespace, SUPPORT_PARTIAL, "running processes cannot be found" },
+	    { check_kernel_symbols, SUPPORT_PARTIAL, "kernel functions have no names" } } },
+	{ "why, no eBPF",
+	  { { check_sampling, SUPPORT_PARTIAL, "threads are polled" },
+	    { check_ptrace, SUPPORT_PARTIAL, "where ptrace is restricted, waits have no stacks or objects" },
+	    { check_namespace, SUPPORT_NONE, "it needs this namespace's /proc" } } },
 	{ "record", { RECORD_NEEDS } },
 	{ "record -a",
 	  { { check_machine_sampling, SUPPORT_NONE, "it needs to sample all CPUs" }, RECORD_NEEDS } },

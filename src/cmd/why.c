@@ -153,7 +153,8 @@ static const struct option_desc why_options[] = {
 };
 
 static const struct example why_examples[] = {
-	{ "sudo sonde why ./job", "Run a command, and say where its time went" },
+	{ "sonde why ./job", "Run a command, and say where its time went" },
+	{ "sudo sonde why ./job", "The same with exact counts, wake-ups and kernel stacks" },
 	{ "sudo sonde why -p 812 --duration 5",
 	  "Watch a running process for five seconds; it goes on unharmed" },
 	{ "sudo sonde why -u $USER --save job.data make -j8", "Run as yourself, and keep the recording" },
@@ -169,7 +170,8 @@ const struct command why_command = {
 	.summary = "Name the cause, and the line, of a slow or stuck program",
 	.description =
 		"Accounts for all of a program's wall time along its critical path, through threads and "
-		"child processes, and names the causes with their evidence, largest first. Needs root.",
+		"child processes, and names the causes with their evidence, largest first. "
+		"Without root it watches your own processes, infers what it cannot measure, and says so.",
 	.options = why_options,
 	.args_size = sizeof(struct why_args),
 	.examples = why_examples,

@@ -105,6 +105,15 @@ static struct error *read_promptly(struct event_sink *sink, const struct event *
 	return next->accept(next, &event);
 }
 
+struct python_capture pythons_read_still(struct pythons *pythons, const struct event *event)
+{
+	const struct process *process = processes_find(pythons->processes, event->pid);
+	if (!process || !process->python.image || process->python.image->refusal ||
+	    !read_thread(pythons, process, event))
+		return (struct python_capture){ .outcome = PYTHON_UNREAD };
+	return python_reading_capture(&pythons->reading);
+}
+
 uint64_t pythons_pause(const struct pythons *pythons, uint64_t now, uint32_t hz)
 {
 	const uint64_t interval = MAX(hz ? SECOND / hz : 0, MILLISECOND), since = now - pythons->latest;

@@ -33,6 +33,8 @@ void pythons_free(struct pythons *pythons);
 void pythons_search(struct pythons *pythons, struct process *process);
 /* The event's trail with its Python frames, valid until the next call. */
 struct trail pythons_weave(struct pythons *pythons, const struct event *event, struct trail native);
+/* The frames of a thread that is blocked or paused, valid until the next reading. */
+struct python_capture pythons_read_still(struct pythons *pythons, const struct event *event);
 /* What the user should be told before this event, each thing once; or NULL. */
 const char *pythons_next_note(struct pythons *pythons, const struct event *event);
 /* How long the recorder may sleep and still be there when the next sample of Python code comes. */

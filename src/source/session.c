@@ -15,6 +15,7 @@
 #include "source/pressure.h"
 #include "source/sorter.h"
 #include "source/tracker.h"
+#include "source/watch/watch.h"
 
 enum {
 	POLL_MS = 50
@@ -30,6 +31,8 @@ struct session {
 	struct session_config config;
 	struct target *target;
 	struct source *ebpf, *perf; /* The first is NULL without privilege. */
+	struct source
+		*watch; /* Stands in for it in `why`, and then drives the second, which may be NULL too. */
 	struct sorter sorter;
 	struct tracker *tracker;
 	struct tracker_output placed;
@@ -49,12 +52,17 @@ struct session {
 	struct arena arena;
 };
 
+static struct source *lead_of(const struct session *session)
+{
+	return session->watch ? session->watch : session->perf;
+}
+
 /* Calls one operation of each source that there is. */
 #define EACH_SOURCE(session, operation, ...)                                                \
 	do {                                                                                \
 		if ((session)->ebpf)                                                        \
 			TRY((session)->ebpf->ops->operation((session)->ebpf, __VA_ARGS__)); \
-		TRY((session)->perf->ops->operation((session)->perf, __VA_ARGS__));         \
+		TRY(lead_of(session)->ops->operation(lead_of(session), __VA_ARGS__));       \
 	} while (0)
 
 static struct error *add_note(struct session *session, const char *text)
@@ -75,8 +83,13 @@ static struct error *open_ebpf(struct session *session, const char **lacking)
 	};
 	SCOPED(error_drop) struct error *err = ebpf_source_open(&ebpf, &session->ebpf);
 	if (err && config->calls)
-		return error_context(TAKE(err), "why needs eBPF to see what threads wait for");
-	if (err)
+		*lacking = arena_printf(
+			&session->arena,
+			"%s, so wakers, calls and time in the kernel are inferred, and counts are "
+			"estimates%s",
+			geteuid() == 0 ? err->message : "without root there is no eBPF",
+			geteuid() == 0 ? "" : "; sudo would measure them, and show other users' processes");
+	else if (err)
 		*lacking = arena_printf(&session->arena, "%s, so stacks over 64 KiB are cut%s",
 					geteuid() == 0 ? err->message : "without root there is no eBPF",
 					config->switches ? " and waits have no stacks" : "");
@@ -107,6 +120,7 @@ static struct error *open_perf(struct session *session)
 		.period = config->period,
 		.hit_stack_bytes = config->hit_stack_bytes,
 		.switches = config->switches && !session->ebpf,
+		.gaps_filled = config->calls,
 		.sample_program = session->ebpf ? ebpf_source_sample_program(session->ebpf) : -1,
 		/* A thread's own clock is stopped and started at every switch, which doubles the cost of one.
 		 */
@@ -115,6 +129,32 @@ static struct error *open_perf(struct session *session)
 	TRY(perf_source_open(&perf, &session->perf));
 	for (size_t i = 0; session->ebpf && perf_source_counter(session->perf, i); i++)
 		ebpf_source_name_counter(session->ebpf, i, perf_source_counter(session->perf, i));
+	return NULL;
+}
+
+static uint32_t rate_of(const struct session *session)
+{
+	return session->perf ? perf_source_hz(session->perf) : WATCH_POLLED_HZ;
+}
+
+/* `why` goes on without eBPF, and with less again without perf events, which eBPF needs too. */
+static struct error *open_for_why(struct session *session, const char **lacking_too)
+{
+	static const char *counters[] = { WATCH_CLOCK, WATCH_FAULTS };
+	if (session->ebpf && !error_ignore(open_perf(session)))
+		return NULL;
+	source_drop(&session->ebpf);
+	TRY(proc_check_ours());
+	session->config.counters = (text_list){ counters, COUNT_OF(counters), COUNT_OF(counters) };
+	SCOPED(error_drop) struct error *err = open_perf(session);
+	if (err)
+		*lacking_too = arena_printf(&session->arena,
+					    "there are no perf events (%s), so threads were polled, and "
+					    "briefer waits and processes were missed",
+					    err->message);
+	session->watch = watch_source_open(
+		&(struct watch_config){ session->target->followed, session->target->from_exec, session->perf,
+					rate_of(session), &session->tracker->pythons });
 	return NULL;
 }
 
@@ -137,9 +177,10 @@ static void describe_run(struct session *session)
 {
 	target_describe(session->target, &session->run);
 	session->run.flags |= (session->config.switches ? RUN_SWITCHES : 0) |
-			      (session->config.calls ? RUN_CALLS : 0) |
-			      (perf_source_sees_kernel(session->perf) ? RUN_KERNEL : 0);
-	session->run.hz = session->config.period ? 0 : perf_source_hz(session->perf);
+			      (session->config.calls ? RUN_CALLS : 0) | (session->watch ? RUN_INFERRED : 0) |
+			      (session->perf ? 0 : RUN_POLLED) |
+			      (session->watch || perf_source_sees_kernel(session->perf) ? RUN_KERNEL : 0);
+	session->run.hz = session->config.period ? 0 : rate_of(session);
 }
 
 static struct error *write_placed(struct tracker_output *output, const struct event *event,
@@ -153,7 +194,7 @@ static struct error *write_placed(struct tracker_output *output, const struct ev
 
 static struct error *begin(struct session *session)
 {
-	const char *lacking = NULL;
+	const char *lacking = NULL, *lacking_too = NULL;
 	struct target *target = session->target;
 	SCOPED(head_start_end) struct head_start head_start = { 0 };
 	bool unwinds = needs_stacks(&session->config);
@@ -165,7 +206,7 @@ static struct error *begin(struct session *session)
 		proc_add_descendants(&target->followed);
 	if (unwinds)
 		TRY(open_ebpf(session, &lacking));
-	TRY(open_perf(session));
+	TRY(session->config.calls ? open_for_why(session, &lacking_too) : open_perf(session));
 	session->tracker->unwinder = session->ebpf ? ebpf_source_unwinder(session->ebpf) : NULL;
 	session->tracker->pythons.after_prompt = &session->sorter.sink;
 	session->tracker->pythons.wanted = !session->config.no_python;
@@ -189,11 +230,13 @@ static struct error *begin(struct session *session)
 	session->flushed = session->run.start - CHUNK_INTERVAL + first_chunk;
 	session->still.length = first_standstill;
 	/* The stacks that the eBPF source finds need the mappings that the perf source lists. */
-	TRY(session->perf->ops->start(session->perf, session->run.start, &session->sorter.sink));
+	TRY(lead_of(session)->ops->start(lead_of(session), session->run.start, &session->sorter.sink));
 	if (session->ebpf)
 		TRY(session->ebpf->ops->start(session->ebpf, session->run.start, &session->sorter.sink));
 	if (lacking)
 		TRY(add_note(session, lacking));
+	if (lacking_too)
+		TRY(add_note(session, lacking_too));
 	return target_release(target);
 }
 
@@ -219,7 +262,8 @@ static struct error *pump(struct session *session)
 {
 	session->settled = clock_now() - ordering_slack;
 	EACH_SOURCE(session, drain,
-		    session->ebpf ? &session->sorter.sink : &session->tracker->pythons.prompt);
+		    session->ebpf || session->watch ? &session->sorter.sink
+						    : &session->tracker->pythons.prompt);
 	TRY(sorter_release(&session->sorter, session->settled, &session->tracker->sink));
 	pressure_look(&session->pressure, session->settled);
 	return NULL;
@@ -233,10 +277,16 @@ static struct error *add_tick(struct session *session)
 	return sink->accept(sink, &(struct event){ .kind = EVENT_TICK, .time = session->settled });
 }
 
+static struct error *find_holders(struct session *session, bool all)
+{
+	return session->watch ? watch_source_find_holders(session->watch, all, &session->sorter.sink)
+			      : ebpf_source_find_holders(session->ebpf, all, &session->sorter.sink);
+}
+
 /* Brings the file up to this moment, with a fresh look at who holds what. */
 static struct error *catch_up(struct session *session)
 {
-	TRY(ebpf_source_find_holders(session->ebpf, true, &session->sorter.sink));
+	TRY(find_holders(session, true));
 	usleep(ordering_slack / MICROSECOND);
 	TRY(pump(session));
 	TRY(add_tick(session));
@@ -248,7 +298,7 @@ static void await_work(const struct session *session, uint64_t deadline, int wak
 	struct pollfd fds[] = {
 		{ .fd = wake_fd, .events = POLLIN },
 		{ .fd = session->target->ready_fd, .events = POLLIN },
-		{ .fd = session->perf->ops->ready_fd(session->perf), .events = POLLIN },
+		{ .fd = lead_of(session)->ops->ready_fd(lead_of(session)), .events = POLLIN },
 		{ .fd = session->ebpf ? session->ebpf->ops->ready_fd(session->ebpf) : -1, .events = POLLIN },
 	};
 	uint64_t now = clock_now(), left = deadline > now ? deadline - now : 0;
@@ -256,6 +306,8 @@ static void await_work(const struct session *session, uint64_t deadline, int wak
 				 ? ordering_slack
 				 : POLL_MS * MILLISECOND;
 	pause = MIN(pause, pythons_pause(&session->tracker->pythons, now, session->run.hz));
+	if (session->watch)
+		pause = MIN(pause, watch_source_pause(session->watch));
 	ppoll(fds, COUNT_OF(fds), &(struct timespec){ .tv_nsec = (long)MIN(left, pause) }, NULL);
 }
 
@@ -301,7 +353,7 @@ struct error *session_run(struct session *session, bool *over)
 		TRY(session_flush(session));
 		if (!session->config.calls)
 			continue;
-		TRY(ebpf_source_find_holders(session->ebpf, false, &session->sorter.sink));
+		TRY(find_holders(session, false));
 		if (stands_still(session, now))
 			return catch_up(session);
 	}
@@ -338,7 +390,7 @@ static void summarise(struct session *session, const struct event *end)
 	summary->wall = end->time - session->run.start;
 	summary->samples = session->tracker->samples;
 	summary->cut_samples = session->tracker->cut_samples;
-	summary->counter = perf_source_only_event(session->perf);
+	summary->counter = session->perf ? perf_source_only_event(session->perf) : NULL;
 	summary->file_bytes = fstat(session->file.fd, &status) == 0 ? status.st_size : 0;
 	health_warnings(&session->tracker->health, &session->arena, &summary->warnings);
 }
@@ -348,7 +400,7 @@ struct error *session_finish(struct session *session, bool deadlock)
 	struct target *target = session->target;
 	bool exited = target_ended(target);
 	if (session->config.calls && !(exited && target->from_exec))
-		TRY(ebpf_source_find_holders(session->ebpf, true, &session->sorter.sink));
+		TRY(find_holders(session, true));
 
 	struct event end = { .kind = EVENT_END, .time = clock_now(), .pid = getpid() };
 	end.end.reason = target->interrupted ? END_INTERRUPTED
@@ -363,7 +415,9 @@ struct error *session_finish(struct session *session, bool deadlock)
 	pressure_look(&session->pressure, UINT64_MAX);
 	TRY(pressure_read(&session->pressure, end.time, &closing.sink));
 	end.end.wait_status = exited && target->from_exec ? launch_wait(target->launch) : 0;
-	end.end.probe_time = session->ebpf ? ebpf_source_probe_time(session->ebpf) : 0;
+	end.end.probe_time = session->ebpf    ? ebpf_source_probe_time(session->ebpf)
+			     : session->watch ? watch_source_paused_time(session->watch)
+					      : 0;
 	end.end.recorder_time = own_cpu_time();
 	TRY(closing.sink.accept(&closing.sink, &end));
 	TRY(writer_finish(session->writer, end.time));
@@ -391,6 +445,7 @@ void session_drop(struct session **owner)
 	struct session *session = TAKE(*owner);
 	if (!session)
 		return;
+	source_drop(&session->watch);
 	source_drop(&session->perf);
 	source_drop(&session->ebpf);
 	writer_drop(&session->writer);

@@ -21,7 +21,7 @@ struct session_config {
 	bool live;                /* The recording is only for session_follow, and is kept in memory. */
 	bool switches;
 	bool no_python;
-	bool calls; /* All that `why` needs; there is no way without eBPF. */
+	bool calls; /* All that `why` needs; without eBPF, much of it is inferred. */
 };
 
 struct session_summary {

@@ -202,7 +202,8 @@ static struct error *emit_shortfall(const struct perf_source *perf, const struct
 {
 	const struct counter *counter = channel->counter;
 	uint64_t interval = counter ? counter_interval(counter) : 0;
-	if (!interval || channel->per_cpu || channel->attr.exclude_user || !copies_stacks(perf))
+	if (!interval || channel->per_cpu || channel->attr.exclude_user || !copies_stacks(perf) ||
+	    perf->config.gaps_filled)
 		return NULL;
 	uint64_t used = taps_count(&perf->taps, channel);
 	if (used < counter->sampled + MAX(used / SHORTFALL_FRACTION, SHORTFALL_SAMPLES * interval))

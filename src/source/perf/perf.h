@@ -23,6 +23,7 @@ struct perf_config {
 	uint64_t period;
 	/* Emit LEAVE and ENTER, without stacks. */
 	bool switches;
+	bool gaps_filled; /* The reader accounts for the time that has no samples. */
 	/* A perf_event program that takes the samples, or -1. Its cookie is the counter's index. That
 	 * program's source then also reports TASK and EXIT, and this one does not.
 	 * The kernel gives an inherited event no cookie, so bpf_get_attach_cookie is right only with

@@ -23,7 +23,7 @@ static void interrupt(pid_t tid, struct map *asked, struct pause_visitor *visito
 		visitor->missed(visitor, tid, attach_refusal(&status, tid, code, false));
 }
 
-static void visit(siginfo_t news, struct pause_visitor *visitor)
+void pause_visit(siginfo_t news, struct pause_visitor *visitor)
 {
 	struct tracee tracee = { .tid = news.si_pid, .entered_late = true };
 	struct user_regs_struct regs;
@@ -54,7 +54,7 @@ uint64_t pause_threads(const pid_list *tids, struct pause_visitor *visitor)
 			map_free(&asked);
 		if (waited != WAITED_NEWS)
 			continue;
-		visit(news, visitor);
+		pause_visit(news, visitor);
 		const uint64_t *since = map_find(&asked, &news.si_pid);
 		longest = MAX(longest, since ? clock_now() - *since : 0);
 		map_remove(&asked, &news.si_pid);

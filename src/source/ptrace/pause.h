@@ -1,6 +1,7 @@
 /* Stops threads for just as long as it takes to look at them. */
 #pragma once
 
+#include <signal.h>
 #include <stdint.h>
 #include <sys/user.h>
 
@@ -16,3 +17,6 @@ struct pause_visitor {
 
 /* Returns the longest time from asking a thread to stop to letting it go. */
 uint64_t pause_threads(const pid_list *tids, struct pause_visitor *visitor);
+/* For a caller that waits by itself: deals with the news of a thread that was asked to stop, and lets it go.
+ */
+void pause_visit(siginfo_t news, struct pause_visitor *visitor);

@@ -1,0 +1,87 @@
+/* Tells who could end the waits that have not ended. */
+#include <sys/syscall.h>
+
+#include "os/proc.h"
+#include "source/watch/internal.h"
+#include "syscall/table.h"
+
+struct inquiry {
+	struct watch *watch;
+	const struct watched *waiter;
+	uint64_t time;
+};
+
+static void emit(const struct inquiry *q, enum holder_tie tie, struct party party, const struct named *what)
+{
+	struct event event = event_of(q->waiter, EVENT_HOLDER, q->time);
+	event.holder.tie = tie;
+	event.holder.party = party;
+	if (what)
+		event.object = named_object(what);
+	watch_emit(q->watch, &event);
+}
+
+static void emit_futex_holder(const struct inquiry *q, const struct sight *sight)
+{
+	bool mutex = sight->flags & WAIT_MUTEX;
+	struct proc_status status;
+	struct party party = { .tid = sight->holder, .watched = watched_find(q->watch, sight->holder) };
+	if (!party.tid) {
+		if (!mutex && awaited_handler((pid_t)q->waiter->tid))
+			emit(q, TIE_UNKNOWN, party, &sight->what);
+		return;
+	}
+	if (!party.watched && proc_status((pid_t)party.tid, &status)) {
+		party.pid = status.pid;
+		party.comm = status.comm;
+	}
+	emit(q, mutex ? TIE_MUTEX : TIE_JOIN, party, &sight->what);
+}
+
+/* Without these, the model takes any child to be the one. */
+static void emit_child(const struct inquiry *q, const struct sight *sight)
+{
+	const struct watched *child = watched_find(q->watch, sight_named_child(sight));
+	if (child && child->parent == q->waiter->pid)
+		emit(q, TIE_CHILD, (struct party){ child->pid, child->tid, NULL, true }, NULL);
+}
+
+static void emit_other_ends(const struct inquiry *q, const struct sight *sight)
+{
+	enum holder_tie tie = syscall_traits(sight->call) & CALL_LOCKS_FILE ? TIE_FILE_LOCK : TIE_OTHER_END;
+	VEC_EACH(end, &sight->ends) {
+		for (size_t i = 0; i < end->peer_count; i++)
+			emit(q, tie, party_of(q->watch, &end->peers[i]), &end->what);
+		if (!end->peer_count)
+			emit(q, TIE_UNKNOWN, (struct party){ 0 }, &end->what);
+	}
+	if (sight->more_ends)
+		emit(q, TIE_UNKNOWN, (struct party){ 0 }, NULL);
+}
+
+void holders_emit(struct watch *watch, bool all)
+{
+	uint64_t now = clock_now();
+	MAP_EACH(struct watched *, each, &watch->threads) {
+		struct watched *thread = *each;
+		struct sight *sight = thread->wait.sight;
+		if (!thread->wait.leave.kind || !thread->wait.seen || sight->guessed ||
+		    thread->gathered.since != thread->wait.leave.time)
+			continue;
+		/* A mutex changes hands without waking all who wait for it. */
+		bool due = all ||
+			   (thread->wait.noticed && (!thread->wait.examined || sight->flags & WAIT_MUTEX));
+		thread->wait.noticed = true;
+		if (!due)
+			continue;
+		thread->wait.examined = true;
+		sight_refresh(watch, thread, sight);
+		const struct inquiry q = { watch, thread, now };
+		if (sight->what.object.kind == OBJECT_FUTEX)
+			emit_futex_holder(&q, sight);
+		else if (syscall_traits(sight->call) & CALL_AWAITS_CHILD)
+			emit_child(&q, sight);
+		else
+			emit_other_ends(&q, sight);
+	}
+}

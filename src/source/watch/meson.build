@@ -1,0 +1,18 @@
+sources += files(
+  'holders.c',
+  'objects.c',
+  'peers.c',
+  'polling.c',
+  'remainder_x86.c',
+  'returns_x86.c',
+  'rivals.c',
+  'sight.c',
+  'stops.c',
+  'sums.c',
+  'task.c',
+  'threads.c',
+  'ticks.c',
+  'waits.c',
+  'wakers.c',
+  'watch.c',
+)
