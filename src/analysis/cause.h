@@ -3,6 +3,7 @@
 
 #include "analysis/code.h"
 #include "analysis/why.h"
+#include "model/runtimes.h"
 #include "out/text.h"
 #include "syscall/table.h"
 
@@ -45,7 +46,7 @@ struct cause {
 
 /* In the order in which they are asked; ends with NULL. */
 extern const struct cause *const causes[];
-extern const struct cause cause_cpu, cause_disk_read, cause_disk_sync;
+extern const struct cause cause_cpu, cause_idle, cause_disk_read, cause_disk_sync;
 
 #define SAY(scene, ...) arena_printf((scene)->arena, __VA_ARGS__)
 
@@ -75,7 +76,7 @@ static inline bool call_is_plain(int32_t call)
 /* rank.c */
 struct ranked {
 	const void *key;
-	uint64_t time, waits, longest, faults;
+	uint64_t time, waits, span, longest, faults;
 	const struct piece *top; /* The largest. */
 };
 
@@ -134,6 +135,8 @@ const char *finding_count_seen(const struct scene *scene, struct finding *findin
 /* context.c */
 /* Says how the path came to the finding: who was waiting for it, and behind which lock. */
 void finding_add_context(const struct scene *scene, struct finding *finding);
+/* The runtime whose nameless code takes at least `least` of the pieces' time; or NULL. */
+const struct runtime *nameless_runtime(const struct scene *scene, const piece_list *pieces, uint64_t least);
 
 /* steps.c */
 const void *key_step(const struct piece *piece);
@@ -170,6 +173,8 @@ const char *list_keys(const struct scene *scene, ranking keys);
 const char *thread_label(const struct scene *scene, const struct thread *thread);
 /* The user's own nearest function, with its line; or NULL. */
 const char *place_label(const struct scene *scene, const struct stack *stack);
+/* "the lock cache_mutex", or "a Java monitor". */
+const char *lock_label(const struct scene *scene, const char *name);
 const char *call_label(const struct scene *scene, int32_t call);
 const char *errno_label(int code);
 /* A command that shows more: `reader` is what follows "sonde", such as "report --callers malloc". */

@@ -1,45 +1,48 @@
 #include "analysis/code.h"
 
+#include "model/idiom.h"
 #include "out/text.h"
-
-/* fnmatch would convert both texts to wide characters, for every frame of every stack. */
-static bool matches_one(const char *name, const char *pattern)
-{
-	if (*pattern == '*')
-		return strstr(name, pattern + 1);
-	while (*pattern && *pattern == *name)
-		pattern++, name++;
-	return *pattern == '*' || *pattern == *name;
-}
-
-static bool matches(const char *name, const char *const *patterns)
-{
-	for (; *patterns; patterns++)
-		if (matches_one(name, *patterns))
-			return true;
-	return false;
-}
 
 bool frame_in_runtime(const struct frame *frame)
 {
-	static const char *const modules[] = { "libc.so*",  "libc-*",       "ld-linux*",    "ld-musl*",
-					       "libm.so*",  "libpthread*",  "libstdc++*",   "libc++*",
-					       "libgcc_s*", "libjemalloc*", "libtcmalloc*", "libmimalloc*",
-					       "libgomp*",  "[vdso]",       "[unknown]",    NULL };
-	static const char *const functions[] = { "std::*",    "<std::*",   "core::*",      "<core::*",
-						 "alloc::*",  "<alloc::*", "__gnu_cxx::*", "runtime.*",
-						 "syscall.*", NULL };
-	static const char *const files[] = { "/usr/include/*", "/usr/lib/gcc/*", "/rustc/*", NULL };
+	static const char *const modules[] = { "libc.so*",     "libc-*",
+					       "ld-linux*",    "ld-musl*",
+					       "libm.so*",     "libpthread*",
+					       "libstdc++*",   "libc++*",
+					       "libgcc_s*",    "libjemalloc*",
+					       "libtcmalloc*", "libmimalloc*",
+					       "libgomp*",     "[vdso]",
+					       "[unknown]",    "libjvm.so",
+					       "libjava.so",   "libjli.so",
+					       "libnio.so",    "libnet.so",
+					       "libuv.so*",    NULL };
+	static const char *const functions[] = {
+		"std::*",       "<std::*",     "core::*",       "<core::*", "alloc::*", "<alloc::*",
+		"__gnu_cxx::*", "runtime.*",   "syscall.*",     "v8::*",    "node::*",  "uv_*",
+		"llhttp_*",     "Builtins_*",  "Builtin:*",     "* node:",  "* java.",  "* jdk.",
+		"* sun.",       "Interpreter", "StubRoutines*", NULL
+	};
+	static const char *const files[] = {
+		"/usr/include/*", "/usr/lib/gcc/*",      "/rustc/*", "/usr/lib/go*",
+		"/usr/share/go*", "/usr/local/go/src/*", NULL
+	};
 	const struct function *function = frame->function;
-	return frame_in_kernel(frame) || matches(text_basename(function->module->path), modules) ||
-	       matches(function->name, functions) || strstr(function->name, "@plt") ||
-	       (frame->file && matches(frame->file, files)) || frame_starts_thread(frame);
+	return frame_in_kernel(frame) || name_matches(text_basename(function->module->path), modules) ||
+	       name_matches(function->name, functions) || strstr(function->name, "@plt") ||
+	       (frame->file && name_matches(frame->file, files)) || frame_starts_thread(frame);
+}
+
+bool frame_is_nameless_jit(const struct frame *frame)
+{
+	const struct function *function = frame->function;
+	return function->module->kind == MODULE_JIT &&
+	       (function->flags & FUNCTION_UNNAMED || function->name[0] == '[');
 }
 
 static bool installed(const struct frame *frame)
 {
 	static const char *const folders[] = { "/usr/lib/*", "/usr/lib64/*", "/lib/*", "/lib64/*", NULL };
-	return matches(frame->function->module->path, folders);
+	return name_matches(frame->function->module->path, folders);
 }
 
 const struct stack *stack_user_part(const struct stack *stack)
@@ -63,12 +66,12 @@ static enum script_rank script_rank_of(const struct function *function)
 	const char *path = function->module->path, *folder = strstr(path, "/bin/");
 	if (strcmp(path, SCRIPT_MARKS) == 0)
 		return SCRIPT_MARK;
-	if (matches(path, installed))
+	if (name_matches(path, installed))
 		return SCRIPT_INSTALLED;
 	/* The top level of a script in a bin folder is most often a stub that starts an installed package. */
 	bool starter =
 		folder && !strpbrk(folder + strlen("/bin/"), "/.") && strcmp(function->name, "<module>") == 0;
-	return starter || matches(path, standard) ? SCRIPT_STANDARD : SCRIPT_OWN;
+	return starter || name_matches(path, standard) ? SCRIPT_STANDARD : SCRIPT_OWN;
 }
 
 /* The innermost of the Python frames that are nearest to the user. */
@@ -113,7 +116,7 @@ static const struct stack *find_while(const struct stack *stack, const char *con
 {
 	const struct stack *found = NULL;
 	for (; stack && (!goes_on || goes_on(stack->frame)); stack = stack->caller)
-		if (matches(stack->frame->function->name, names))
+		if (name_matches(stack->frame->function->name, names))
 			found = stack;
 	return found;
 }
@@ -128,7 +131,7 @@ const struct stack *stack_runtime_find(const struct stack *stack, const char *co
 	stack = stack_user_part(stack);
 	const struct stack *found = find_while(stack, names, frame_in_runtime);
 	/* In a static program nothing tells libc's frames from others. */
-	return found || !stack || !matches(stack->frame->function->name, names) ? found : stack;
+	return found || !stack || !name_matches(stack->frame->function->name, names) ? found : stack;
 }
 
 const struct stack *stack_kernel_find(const struct stack *stack, const char *const *names)
@@ -142,7 +145,7 @@ const char *stack_kernel_waiter(const struct stack *stack)
 						 "wait_for_comp*", "__wait_for_common", "bit_wait*",
 						 "__wait_on_bit*", "out_of_line_wait*", NULL };
 	for (; stack && frame_in_kernel(stack->frame); stack = stack->caller)
-		if (!matches(stack->frame->function->name, scheduler))
+		if (!name_matches(stack->frame->function->name, scheduler))
 			return stack->frame->function->name;
 	return NULL;
 }
@@ -170,7 +173,7 @@ bool frame_starts_thread(const struct frame *frame)
 					     "__clone*",
 					     "execute_native_thread_routine",
 					     NULL };
-	return matches(frame->function->name, names);
+	return name_matches(frame->function->name, names);
 }
 
 const char *frame_label(struct arena *arena, const struct frame *frame)

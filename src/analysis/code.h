@@ -22,6 +22,8 @@ bool stack_in_page_fault(const struct stack *stack);
 bool stack_in_probe(const struct stack *stack);
 /* In the kernel, libc or a language's own library. */
 bool frame_in_runtime(const struct frame *frame);
+/* Generated code that no perf map names. */
+bool frame_is_nameless_jit(const struct frame *frame);
 /* _start, start_thread and their kin, which every stack has. */
 bool frame_starts_thread(const struct frame *frame);
 

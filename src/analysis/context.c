@@ -30,9 +30,38 @@ static void add_lock(const struct scene *scene, struct finding *finding, const s
 	const char *place = place_label(scene, lock->top->is.lock_waiter);
 	fact_text(finding, "holding_lock", lock->key);
 	fact_text(finding, "lock_waiter", place);
-	VEC_PUSH(&finding->details, SAY(scene, "For %s of it, %s was waiting for the lock %s that this holds",
+	VEC_PUSH(&finding->details, SAY(scene, "For %s of it, %s was waiting for %s that this holds",
 					figure_duration(lock->time).text, place ? place : "another thread",
-					(const char *)lock->key));
+					lock_label(scene, lock->key)));
+}
+
+static const void *key_nameless_runtime(const struct piece *piece)
+{
+	if (!piece->own || !frame_is_nameless_jit(piece->own->frame))
+		return NULL;
+	const struct runtime *runtime = runtime_of(piece->is.program);
+	for (const struct stack *level = piece->is.stack; level && runtime == &any_runtime;
+	     level = level->caller)
+		runtime = runtime_of(level->frame->function->module->path);
+	return runtime;
+}
+
+const struct runtime *nameless_runtime(const struct scene *scene, const piece_list *pieces, uint64_t least)
+{
+	ranking runtimes = rank(scene, pieces, key_nameless_runtime);
+	return runtimes.count && runtimes.items[0].time >= least ? runtimes.items[0].key : NULL;
+}
+
+/* Without names, only the thread says which part of the program this is. */
+static void add_generated_code(const struct scene *scene, struct finding *finding)
+{
+	const struct runtime *runtime = nameless_runtime(scene, &finding->pieces, finding->time / 2);
+	if (!runtime)
+		return;
+	finding->thread = total_of(scene, &finding->pieces).top->thread;
+	fact_text(finding, "thread", finding->thread->name);
+	if (strcmp(finding->cause, cause_cpu.name) == 0)
+		finding->advice = SAY(scene, "To see which functions are hot, %s.", runtime->for_names);
 }
 
 void finding_add_context(const struct scene *scene, struct finding *finding)
@@ -55,6 +84,7 @@ void finding_add_context(const struct scene *scene, struct finding *finding)
 				       place)
 				 : SAY(scene, "The main thread waits for this in %s", place));
 	}
+	add_generated_code(scene, finding);
 	if (queued) {
 		fact_seconds(finding, "queued_seconds", queued->time);
 		VEC_PUSH(&finding->details,

@@ -40,7 +40,12 @@ const char *thread_label(const struct scene *scene, const struct thread *thread)
 const char *place_label(const struct scene *scene, const struct stack *stack)
 {
 	const struct stack *own = stack_own_part(stack);
-	return own ? frame_label(scene->arena, own->frame) : NULL;
+	return own && !frame_is_nameless_jit(own->frame) ? frame_label(scene->arena, own->frame) : NULL;
+}
+
+const char *lock_label(const struct scene *scene, const char *name)
+{
+	return lock_is_nameless(name) ? name : SAY(scene, "the lock %s", name);
 }
 
 const char *call_label(const struct scene *scene, int32_t call)

@@ -21,6 +21,7 @@ ranking rank(const struct scene *scene, const piece_list *pieces, piece_key key_
 		group->faults += piece->faults;
 		if (piece->is.state == PIECE_BLOCKED) {
 			group->waits += piece->count;
+			group->span += piece->span;
 			group->longest = MAX(group->longest, piece->longest);
 		}
 		if (!group->top || piece->time > group->top->time)

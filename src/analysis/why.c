@@ -5,6 +5,7 @@
 /* Parts of the wall time, in percent. */
 enum {
 	LEAST_REPORTED = 10,
+	LEAST_BESIDE_IDLE = 2,
 	LEAST_UNORDINARY = 15,
 	LEAST_BLIND = 2
 };
@@ -67,8 +68,8 @@ static void claim_pieces(struct diagnosis *d, const struct scene *scene, struct 
 
 static void fold_ordinary(struct diagnosis *d, struct finding *finding, struct finding *computing)
 {
-	bool stands_out =
-		finding->time >= d->wall / 100 * LEAST_UNORDINARY || finding->time > computing->time;
+	bool stands_out = finding->time >= (d->wall - d->idle) / 100 * LEAST_UNORDINARY ||
+			  finding->time > computing->time;
 	if (stands_out && finding->time >= least_evidence)
 		return;
 	VEC_EACH(piece, &finding->pieces) {
@@ -80,12 +81,12 @@ static void fold_ordinary(struct diagnosis *d, struct finding *finding, struct f
 	finding->time = 0;
 }
 
-static int by_time(const void *left, const void *right)
+static int by_weight(const void *left, const void *right)
 {
 	const struct finding *a = left, *b = right;
 	if (a->fatal != b->fatal)
 		return COMPARE(b->fatal, a->fatal);
-	return a->time != b->time ? COMPARE(b->time, a->time) : strcmp(a->cause, b->cause);
+	return a->weight != b->weight ? COMPARE(b->weight, a->weight) : strcmp(a->cause, b->cause);
 }
 
 static void find_causes(struct diagnosis *d, const struct scene *scene)
@@ -96,6 +97,8 @@ static void find_causes(struct diagnosis *d, const struct scene *scene)
 	struct finding *claimed = arena_alloc(&d->arena, count * sizeof *claimed);
 	claim_pieces(d, scene, claimed);
 	d->minor = d->displaced;
+	for (size_t i = 0; i < count; i++)
+		d->idle += causes[i] == &cause_idle ? claimed[i].time : 0;
 	for (size_t i = 0; i < count; i++) {
 		claimed[i].fatal = causes[i]->is_fatal && causes[i]->is_fatal(scene);
 		if (causes[i]->ordinary && !claimed[i].fatal)
@@ -104,10 +107,12 @@ static void find_causes(struct diagnosis *d, const struct scene *scene)
 	uint64_t largest = 0;
 	for (size_t i = 0; i < count; i++)
 		largest = MAX(largest, claimed[i].time);
+	const uint64_t least =
+		MAX((d->wall - d->idle) / 100 * LEAST_REPORTED, d->wall / 100 * LEAST_BESIDE_IDLE);
 
 	for (size_t i = 0; i < count; i++) {
 		struct finding *finding = &claimed[i];
-		if (!finding->fatal && finding->time < MAX(MIN(d->wall / 100 * LEAST_REPORTED, largest), 1)) {
+		if (!finding->fatal && finding->time < MAX(MIN(least, largest), 1)) {
 			d->minor += finding->time;
 			finding_free(finding);
 			continue;
@@ -115,11 +120,15 @@ static void find_causes(struct diagnosis *d, const struct scene *scene)
 		finding->cause = causes[i]->name;
 		if (!finding->fatal)
 			finding_add_steps(scene, finding);
+		/* Idleness leads only where there is next to nothing else. */
+		bool yields =
+			causes[i] == &cause_idle && finding->time < d->wall / 100 * (100 - LEAST_REPORTED);
+		finding->weight = yields ? 0 : finding->time;
 		causes[i]->explain(scene, finding);
 		finding_add_context(scene, finding);
 		VEC_PUSH(&d->findings, *finding);
 	}
-	VEC_SORT(&d->findings, by_time);
+	VEC_SORT(&d->findings, by_weight);
 }
 
 static const void *key_cut(const struct piece *piece)
@@ -130,7 +139,9 @@ static const void *key_cut(const struct piece *piece)
 static const void *key_unnamed_module(const struct piece *piece)
 {
 	const struct function *function = key_own_function(piece);
-	return function && function->flags & FUNCTION_UNNAMED ? text_basename(function->module->path) : NULL;
+	return function && function->flags & FUNCTION_UNNAMED && function->module->kind != MODULE_JIT
+		       ? text_basename(function->module->path)
+		       : NULL;
 }
 
 static void note_blind_spots(struct diagnosis *d, const struct scene *scene, struct recording *rec)
@@ -147,9 +158,16 @@ static void note_blind_spots(struct diagnosis *d, const struct scene *scene, str
 			     place_label(scene, d->path.deadlock.items[0].wait.stack) ?: "unnamed code"));
 	recording_warnings(rec, &d->blind_spots);
 	ranking cut = rank(scene, &all, key_cut), unnamed = rank(scene, &all, key_unnamed_module);
-	if (cut.count && cut.items[0].time >= least)
-		VEC_PUSH(&d->blind_spots, SAY(scene, "stacks are cut for %s of the path",
-					      figure_duration(cut.items[0].time).text));
+	const struct runtime *nameless = nameless_runtime(scene, &all, least * 5);
+	if (nameless)
+		VEC_PUSH(&d->blind_spots, SAY(scene, "generated code has no names: %s", nameless->for_names));
+	if (cut.count && cut.items[0].time >= least) {
+		const char *remedy = runtime_of(cut.items[0].top->is.program)->for_stacks;
+		remedy = remedy == any_runtime.for_stacks ? NULL : remedy;
+		VEC_PUSH(&d->blind_spots,
+			 SAY(scene, "stacks are cut for %s of the path%s%s",
+			     figure_duration(cut.items[0].time).text, remedy ? ": " : "", remedy ?: ""));
+	}
 	if (unnamed.count && unnamed.items[0].time >= least * 5)
 		VEC_PUSH(&d->blind_spots,
 			 SAY(scene, "symbols are missing in %s: install debug symbols for names and lines",

@@ -26,13 +26,15 @@ typedef VEC(const struct piece *) piece_list;
 struct finding {
 	const char *cause;
 	uint64_t time;
-	bool fatal; /* It killed a process. */
+	uint64_t weight; /* What findings are ordered by. */
+	bool fatal;      /* It killed a process. */
 	piece_list pieces;
 	const char *summary;
 	text_list details; /* Further lines. */
 	VEC(struct fact) evidence;
-	const char *process;       /* The program that the stack is in, or NULL. */
-	const struct stack *stack; /* Or NULL. */
+	const char *process;         /* The program that the stack is in, or NULL. */
+	const struct thread *thread; /* One that took part, where the stack has no names; or NULL. */
+	const struct stack *stack;   /* Or NULL. */
 	const char *advice, *next;
 };
 
@@ -51,7 +53,8 @@ struct diagnosis {
 	const struct event *ending; /* NULL if the recording has not been finished. */
 	uint64_t wall;
 	uint64_t account[ACCOUNT_STATES]; /* Sums to `wall`. */
-	VEC(struct finding) findings;     /* A fatal one, and then the largest first. */
+	VEC(struct finding) findings;     /* A fatal one, and then the largest first, but for idleness. */
+	uint64_t idle;                    /* Of the time blocked: a service had no work. */
 	uint64_t minor;                   /* In causes too small to report. */
 	uint64_t unexplained;             /* With the findings and `minor`, sums to `wall`. */
 	uint64_t probe_time;              /* What sonde's probes added to the target's threads. */

@@ -62,9 +62,10 @@ static enum promise promise_of(struct timeline *timeline, struct thread *thread,
 	const struct wait *wait = &turn.wait;
 	if (turn.woken < time || wait->reason != LEAVE_SLEEP)
 		return is_busy(timeline, thread) ? PROMISE_WORKING : PROMISE_AWAKE;
-	if (wait->owner && thread_list_has(avoid, wait->owner))
+	if (wait->idiom == IDIOM_HOUSEKEEPING || (wait->owner && thread_list_has(avoid, wait->owner)))
 		return PROMISE_NONE;
-	if (wait->owner || wait->flags & WAIT_MUTEX || is_busy(timeline, thread) ||
+	if (wait->owner || wait->flags & WAIT_MUTEX || wait->idiom == IDIOM_SLEEP ||
+	    wait->idiom == IDIOM_LOOKUP || is_busy(timeline, thread) ||
 	    syscall_traits(wait->call) & (CALL_MOVES_DATA | CALL_AWAITS_CHILD | CALL_LOCKS_FILE))
 		return PROMISE_ENGAGED;
 	return wait->object.kind == OBJECT_FUTEX && !(wait->flags & WAIT_TIMED) ? PROMISE_IDLE
@@ -120,25 +121,30 @@ static bool is_vague(const struct turn *turn)
 	       !(syscall_traits(turn->wait.call) & (CALL_AWAITS_CHILD | CALL_FORKS | CALL_AWAITS_SIGNAL));
 }
 
+/* A join is surely for some thread. With a time-out of its own, another wait is as likely to be a sleep. */
+static enum promise least_promise(const struct wait *wait)
+{
+	if (wait->flags & WAIT_JOIN)
+		return PROMISE_IDLE;
+	return wait->flags & WAIT_TIMED || lock_is_nameless(wait->object.name) ? PROMISE_ENGAGED
+									       : PROMISE_SLEEPING;
+}
+
 static struct thread *likely_releaser(struct timeline *timeline, const struct turn *turn, uint64_t time,
 				      const thread_list *avoid)
 {
 	const struct wait *wait = &turn->wait;
 	const struct holder *holder = wait_telling_holder(wait);
 	/* Its own process's descriptors say nothing about whom a loop waits for, and nor does a time-out. */
-	if (answered_from_outside(wait) || (holder && !holder->thread) ||
+	if (answered_from_outside(wait) || wait->idiom == IDIOM_SLEEP || (holder && !holder->thread) ||
 	    (syscall_traits(wait->call) & CALL_MULTIPLEXES && !leads_elsewhere(holder) &&
 	     !turn->thread->process->first_child))
 		return NULL;
 	SCOPED(vec_drop) thread_list candidates = { 0 };
 	wait_releasers(turn, time, &candidates);
 	struct thread *best = most_promising(timeline, &candidates, time, avoid);
-	/* With a time-out of its own, the wait is as likely to be a sleep. */
-	if (best && is_vague(turn) &&
-	    promise_of(timeline, best, time, avoid) <
-		    (wait->flags & WAIT_TIMED ? PROMISE_ENGAGED : PROMISE_SLEEPING))
-		return NULL;
-	return best;
+	return best && is_vague(turn) && promise_of(timeline, best, time, avoid) < least_promise(wait) ? NULL
+												       : best;
 }
 
 struct lead follow_wait(struct timeline *timeline, const struct path *path, const struct turn *turn,
@@ -149,12 +155,14 @@ struct lead follow_wait(struct timeline *timeline, const struct path *path, cons
 
 	if (wait_unanswered(turn)) {
 		lead.thread = likely_releaser(timeline, turn, time, avoid);
-		lead.guessed = is_vague(turn);
+		lead.guessed = is_vague(turn) && !(wait->flags & WAIT_JOIN);
 	} else if (wait->ending == WAIT_TIMED_OUT && wait->owner && wait->owner->ended > turn->start) {
 		lead.thread = wait->owner;
 		lead.since = turn->start;
 	} else if (wait->polled) {
 		lead.thread = wait->polled;
+	} else if (wait->ending == WAIT_TIMED_OUT && wait->idiom == IDIOM_JOIN) {
+		lead.thread = likely_releaser(timeline, turn, time, avoid);
 	} else if (wait->waking_thread && !answered_from_outside(wait)) {
 		lead.thread = wait->waking_thread;
 		lead.bounded = !sets_pace(timeline, turn, lead.thread);

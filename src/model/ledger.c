@@ -40,15 +40,17 @@ void ledger_init(struct ledger *ledger, struct timeline *timeline)
 	};
 }
 
+/* `length` is that of the whole wait that `time` is part of. */
 static struct piece *add(struct ledger *ledger, const struct moment *moment, const struct thread *thread,
-			 uint64_t time)
+			 uint64_t time, uint64_t length, bool counts)
 {
 	struct piece *piece = map_put(&ledger->pieces, moment, NULL);
 	piece->is = *moment;
 	piece->time += time;
-	piece->count++;
-	if (time >= piece->longest) {
-		piece->longest = time;
+	piece->count += counts;
+	piece->span += counts ? length : 0;
+	if (length >= piece->longest) {
+		piece->longest = length;
 		piece->thread = thread;
 	}
 	return piece;
@@ -90,6 +92,13 @@ static void set_object(struct moment *moment, const struct object *object)
 	moment->object_flags = object->flags;
 }
 
+static bool is_collector(const struct thread *thread)
+{
+	static const char *const names[] = { "GC Thread#*", "G1 Conc#*",   "G1 Refine#*", "G1 Main Marker",
+					     "ZWorker*",    "Shenandoah*", NULL };
+	return name_matches(thread->name, names);
+}
+
 static void add_tick(struct ledger *ledger, struct moment moment, const struct thread *thread,
 		     const struct tick *tick)
 {
@@ -100,6 +109,7 @@ static void add_tick(struct ledger *ledger, struct moment moment, const struct t
 		      : tick->calls * brisk_interval >= period ? PACE_BRISK
 							       : PACE_SLOW;
 	moment.in_call = tick->in_call;
+	moment.in_gc_thread = is_collector(thread);
 	set_context(&moment, ledger);
 	if (tick->in_call || moment.pace != PACE_SLOW) {
 		moment.call = tick->call;
@@ -107,7 +117,7 @@ static void add_tick(struct ledger *ledger, struct moment moment, const struct t
 		moment.error = moment.outcome == OUTCOME_FAILED ? -tick->result : 0;
 		set_object(&moment, &tick->object);
 	}
-	struct piece *piece = add(ledger, &moment, thread, 0);
+	struct piece *piece = add(ledger, &moment, thread, 0, 0, true);
 	piece->faults += tick->faults;
 	piece->fd = tick->object.kind == OBJECT_NONE ? -1 : tick->object.fd;
 }
@@ -153,7 +163,13 @@ static struct piece *add_wait(struct ledger *ledger, const struct turn *turn, st
 	moment.other_pid = other.pid;
 	set_context(&moment, ledger);
 	set_object(&moment, &object);
-	struct piece *piece = add(ledger, &moment, turn->thread, time);
+	moment.idiom = wait->idiom;
+	bool in_parts = ledger->takes_turns && moment.state == PIECE_BLOCKED;
+	uint64_t length = in_parts ? MIN(turn->woken, ledger->timeline->end) - turn->start : time;
+	struct piece *piece = add(ledger, &moment, turn->thread, time, length,
+				  !in_parts || turn->thread->counted_wait != turn->start);
+	if (in_parts)
+		turn->thread->counted_wait = turn->start;
 	piece->fd = object.kind == OBJECT_NONE ? -1 : object.fd;
 	return piece;
 }
@@ -205,11 +221,24 @@ void ledger_add_blocked(struct ledger *ledger, const struct turn *turn, uint64_t
 		 to - from);
 }
 
+void ledger_add_idle(struct ledger *ledger, const struct turn *turn, uint64_t time)
+{
+	struct turn idle = *turn;
+	idle.wait = (struct wait){ .reason = LEAVE_SLEEP,
+				   .ending = WAIT_ANSWERED,
+				   .call = turn->wait.call,
+				   .stack = turn->wait.stack,
+				   .object = ledger->timeline->clients.door };
+	struct moment moment = moment_of(turn->thread, PIECE_BLOCKED);
+	moment.idle = true;
+	add_wait(ledger, &idle, moment, (struct party){ 0 }, time);
+}
+
 void ledger_add_unknown(struct ledger *ledger, uint64_t time)
 {
 	if (time)
 		add(ledger, &(struct moment){ .program = "", .call = NO_CALL, .state = PIECE_UNKNOWN }, NULL,
-		    time);
+		    time, time, true);
 }
 
 void ledger_close(struct ledger *ledger, struct path *path)

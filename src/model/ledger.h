@@ -12,6 +12,7 @@ struct ledger {
 	const struct stack *lock_waiter;
 	const struct stack *main_waiter; /* Set while it is away from the main thread. */
 	bool main_guessed;
+	bool takes_turns; /* The path leaves waits and comes back to them, as a service's does. */
 };
 
 void ledger_init(struct ledger *ledger, struct timeline *timeline);
@@ -20,6 +21,8 @@ void ledger_add_running(struct ledger *ledger, const struct turn *turn, uint64_t
 void ledger_add_runnable(struct ledger *ledger, const struct turn *turn, uint64_t from, uint64_t to);
 void ledger_add_blocked(struct ledger *ledger, const struct turn *turn, uint64_t from, uint64_t to,
 			bool deadlocked);
+/* The turn is that of a thread that stands for the whole service. */
+void ledger_add_idle(struct ledger *ledger, const struct turn *turn, uint64_t time);
 void ledger_add_unknown(struct ledger *ledger, uint64_t time);
 /* Moves the pieces into the path, and frees the rest. */
 void ledger_close(struct ledger *ledger, struct path *path);

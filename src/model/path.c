@@ -2,7 +2,7 @@
 #include <sys/wait.h>
 
 #include "model/gil.h"
-#include "model/ledger.h"
+#include "model/service.h"
 
 enum {
 	LEGS_MAX = 20000
@@ -31,16 +31,15 @@ static uint64_t floor_of(const struct walk *walk)
 	return walk->detours.count ? VEC_LAST(&walk->detours)->since : walk->timeline->start;
 }
 
-static void add_leg(struct walk *walk, uint64_t from, uint64_t to)
+void path_add_leg(struct path *path, const struct thread *thread, uint64_t from, uint64_t to)
 {
-	struct path *path = walk->path;
 	struct leg *last = path->legs.count ? VEC_LAST(&path->legs) : NULL;
-	if (!last || (last->thread != walk->thread && last->to - last->from > path->wall / LEGS_MAX)) {
-		VEC_PUSH(&path->legs, { walk->thread, from, to });
+	if (!last || (last->thread != thread && last->to - last->from > path->wall / LEGS_MAX)) {
+		VEC_PUSH(&path->legs, { thread, from, to });
 		return;
 	}
 	if (to - from > last->to - last->from)
-		last->thread = walk->thread;
+		last->thread = thread;
 	last->from = from;
 }
 
@@ -51,7 +50,7 @@ static bool step_back(struct walk *walk, uint64_t time, uint64_t *from, uint64_t
 	*to = walk->time;
 	if (*from >= *to)
 		return false;
-	add_leg(walk, *from, *to);
+	path_add_leg(walk->path, walk->thread, *from, *to);
 	walk->time = *from;
 	walk->passed.count = 0;
 	return true;
@@ -250,6 +249,10 @@ struct error *path_find(struct timeline *timeline, struct path *path)
 	ledger_init(&walk.ledger, timeline);
 	begin(&walk);
 	path->wall = walk.time - timeline->start;
+	if (service_is_watched(timeline, path) && !path->deadlock.count) {
+		service_walk(&walk.ledger, path, walk.time);
+		walk.time = timeline->start;
+	}
 	while (walk.time > timeline->start) {
 		if (walk.time <= floor_of(&walk))
 			end_detour(&walk);

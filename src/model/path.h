@@ -51,13 +51,17 @@ struct moment {
 	bool inside;       /* A thread of the tree ended the wait. */
 	bool main_guessed; /* Nothing showed that the main thread was waiting for this in particular. */
 	bool own_plumbing; /* It polls only descriptors whose other ends are its own. */
-	uint8_t unused;
+	bool idle;         /* No thread of a service had work in hand. */
+	bool in_gc_thread; /* By its name. */
+	uint8_t idiom;     /* enum idiom */
+	uint8_t unused[6];
 };
 
 struct piece {
 	struct moment is;
 	uint64_t time;
 	uint64_t count; /* Waits, or samples. */
+	uint64_t span;  /* The lengths of those waits, of which a service's path may cover only parts. */
 	uint64_t longest, faults;
 	const struct thread *thread; /* One that took part. */
 	int32_t fd;
@@ -95,5 +99,7 @@ struct path {
 /* Uses up the timeline's positions: one walk for each build. */
 struct error *path_find(struct timeline *timeline, struct path *path);
 void path_free(struct path *path);
+/* Before all that have been added. */
+void path_add_leg(struct path *path, const struct thread *thread, uint64_t from, uint64_t to);
 bool process_is_brief(const struct process *process);
 bool thread_is_brief(const struct thread *thread);

@@ -1,5 +1,6 @@
 #include "model/profile_gaps.h"
 
+#include "model/runtimes.h"
 #include "out/text.h"
 
 enum {
@@ -11,26 +12,6 @@ struct tally {
 	const char *name;
 	uint64_t weight;
 };
-
-/* A runtime that generates code, known by a module that is in its stacks. */
-struct runtime {
-	const char *module, *for_names, *for_stacks;
-};
-
-static const struct runtime runtimes[] = {
-	{ "libjvm.so",
-	  "run java -XX:+UnlockDiagnosticVMOptions -XX:+DumpPerfMapAtExit, or jcmd PID Compiler.perfmap "
-	  "before "
-	  "the recording ends",
-	  "run java -XX:+PreserveFramePointer" },
-	{ "node", "run node --perf-basic-prof", NULL },
-	{ "libnode.so", "run node --perf-basic-prof", NULL },
-	{ "libcoreclr.so", "set DOTNET_PerfMapEnabled=1", NULL },
-	{ "beam.smp", "run erl +JPperf true", NULL },
-};
-
-static const struct runtime any_runtime = { NULL, "have its runtime write /tmp/perf-PID.map",
-					    "have its runtime keep frame pointers" };
 
 struct census {
 	const struct runtime *runtime;
@@ -65,10 +46,8 @@ static void tally_unnamed(struct census *census, const struct function *function
 
 static void note_runtime(struct census *census, const struct module *module)
 {
-	const char *name = text_basename(module->path);
-	for (size_t i = 0; census->runtime == &any_runtime && i < COUNT_OF(runtimes); i++)
-		if (text_starts(name, runtimes[i].module) && strchr(".", name[strlen(runtimes[i].module)]))
-			census->runtime = &runtimes[i];
+	if (census->runtime == &any_runtime)
+		census->runtime = runtime_of(module->path);
 }
 
 static bool is_cut_in_jit(const struct stack *stack)

@@ -34,7 +34,9 @@ static void adopt_child(struct process *parent, struct process *child)
 static struct process *add_process(struct builder *builder, const struct event *event, bool found)
 {
 	struct process *process = ARENA_NEW(&builder->timeline->arena, struct process);
-	*process = (struct process){ .pid = event->pid, .name = event->comm, .found = found };
+	*process = (struct process){
+		.pid = event->pid, .name = event->comm, .owes_since = NEVER, .found = found
+	};
 	if (event->kind == EVENT_TASK)
 		adopt_child(find_process(builder, event->task.parent_pid), process);
 	*(struct process **)map_put(&builder->processes, &event->pid, NULL) = process;
@@ -69,7 +71,9 @@ static struct thread *add_thread(struct builder *builder, const struct event *ev
 		.creator = created ? builder_find(builder, event->task.parent_tid) : NULL,
 		.born = event->time,
 		.ended = NEVER,
+		.client_epoll = -1,
 	};
+	thread->remove = thread->creator ? MAX(thread->creator->remove, 1) : REMOVE_UNKNOWN;
 	struct thread **place = !process->first_thread || event->tid == event->pid
 					? &process->first_thread
 					: &process->first_thread->next;
@@ -172,6 +176,7 @@ static void follow_thread(struct builder *builder, struct thread *thread, const 
 		answer_ticks(builder->timeline, thread, event);
 		return turns_return(builder, thread, event);
 	case EVENT_HOLDER:
+		clients_add_holder(builder, thread, event);
 		return turns_add_holder(builder, thread, event);
 	default:
 		return;
@@ -182,9 +187,9 @@ static struct error *accept(struct event_sink *sink, const struct event *event)
 {
 	struct builder *builder = CONTAINER_OF(sink, struct builder, sink);
 	struct thread *thread = builder_find(builder, event->tid);
-	if (event->kind == EVENT_HOLDER && event->holder.tie == TIE_CLIENT)
-		return NULL;
 	readings_add(&builder->timeline->readings, event);
+	if (event->kind == EVENT_CALL_SUM && thread)
+		clients_add_sum(builder, thread, event);
 	if (event->kind == EVENT_CALL_SUM)
 		add_sum(builder->timeline, event);
 	else if (event->kind == EVENT_END)
@@ -216,6 +221,8 @@ struct error *timeline_build(struct recording *rec, struct timeline **out)
 		.timeline = timeline,
 		.threads = MAP_OF(uint32_t, struct thread *),
 		.processes = MAP_OF(uint32_t, struct process *),
+		.meanings = MAP_OF(const struct stack *, struct meaning),
+		.polls = MAP_OF(uint32_t[2], uint64_t),
 	};
 	struct error *err = recording_replay(rec, &builder.sink);
 	timeline->end = recording_health(rec)->end;
@@ -226,6 +233,8 @@ struct error *timeline_build(struct recording *rec, struct timeline **out)
 		if ((*thread)->busy_time >= (timeline->end - timeline->start) / 10)
 			VEC_PUSH(&timeline->workers, *thread);
 	}
+	clients_close(&builder);
+	map_free(&builder.meanings);
 	map_free(&builder.threads);
 	map_free(&builder.processes);
 	TRY(err);

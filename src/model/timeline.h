@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/map.h"
+#include "model/idiom.h"
 #include "model/readings.h"
 #include "model/spill.h"
 #include "model/steps.h"
@@ -9,6 +10,10 @@
 
 /* Of something that had not happened when watching stopped. */
 #define NEVER UINT64_MAX
+
+enum {
+	REMOVE_UNKNOWN = 100
+};
 
 struct process {
 	uint32_t pid;
@@ -21,10 +26,11 @@ struct process {
 	struct thread *first_thread; /* The main one; the others follow through `next`. */
 	uint32_t thread_count, living;
 	uint64_t cpu_time;
-	uint64_t peak;      /* If `out_of_memory`, the most bytes that it had resident. */
-	bool killed;        /* By a signal. */
-	bool out_of_memory; /* By the OOM killer. */
-	bool found;         /* It was there before watching began. */
+	uint64_t peak;       /* If `out_of_memory`, the most bytes that it had resident. */
+	uint64_t owes_since; /* At the end, a client had waited for its reply since then; or NEVER. */
+	bool killed;         /* By a signal. */
+	bool out_of_memory;  /* By the OOM killer. */
+	bool found;          /* It was there before watching began. */
 };
 
 struct thread {
@@ -37,6 +43,10 @@ struct thread {
 	uint64_t cpu_time;
 	uint64_t busy_time; /* Running, runnable or waiting for storage. */
 	uint64_t timeouts, timeout_time;
+	/* 0 if it talks to clients, 1 if such a thread wakes it, and so on; or REMOVE_UNKNOWN. */
+	int32_t remove;
+	int32_t client_epoll;  /* The set through which clients woke it, or -1. */
+	uint64_t counted_wait; /* The start of the wait that the path last counted. */
 
 	/* The newest of each; the walk moves these back in time. */
 	uint64_t turn, tick;
@@ -71,6 +81,8 @@ struct wait {
 	enum wait_ending ending;
 	uint32_t flags; /* enum wait_flag */
 	int32_t call;
+	enum idiom idiom;
+	int32_t epoll; /* For a poll: the descriptor of its epoll set, or -1. */
 	const struct stack *stack;
 	struct object object;
 	struct party waker;
@@ -84,6 +96,9 @@ struct wait {
 	 */
 	struct thread *polled;
 	uint64_t polled_until;
+	/* For a poll: the same loop's last, and a peer whose reply had been due since `peer_asked`. */
+	uint64_t previous_poll, peer_asked;
+	const char *peer;
 };
 
 /* One round of a thread: blocked from `start`, runnable from `woken`, running from `entered` to `end`.
@@ -144,6 +159,15 @@ struct futex_total {
 	const struct stack *waiter_stack; /* Of the longest wait. */
 	const struct thread *waiter, *holder;
 	uint64_t longest;
+	struct thread *taker; /* Of a lock: the last whose wait was answered, and when that wait began. */
+	uint64_t taker_came;
+};
+
+struct clients {
+	struct object door; /* A listener, or else a client's connection; nameless if there is neither. */
+	bool main_listens, came_from_inside, came_from_outside;
+	uint64_t replies, reply_time; /* A sample of those over TCP, each from the end of its request. */
+	uint64_t unanswered, unanswered_time; /* How many at the end, and the longest. */
 };
 
 struct timeline {
@@ -154,6 +178,7 @@ struct timeline {
 	VEC(struct thread *) threads;
 	VEC(struct thread *) workers; /* Those that were busy for a tenth of the run or more. */
 	VEC(struct process *) processes;
+	struct clients clients;
 	struct spill turns, ticks;
 	struct map cpus;     /* CPU number to its newest turn; the walk moves these back in time */
 	struct map calls;    /* struct call_key to struct call_total */
@@ -178,6 +203,11 @@ bool timeline_seek(struct timeline *timeline, struct thread *thread, uint64_t ti
 uint64_t timeline_debt(const struct timeline *timeline, const struct thread *waiter,
 		       const struct thread *waker);
 enum call_outcome call_outcome_of(int32_t call, int64_t result);
+
+static inline bool object_faces_clients(const struct object *object)
+{
+	return object->kind == OBJECT_SOCKET && object->flags & (OBJECT_LISTENS | OBJECT_ACCEPTED);
+}
 
 static inline bool thread_alive_at(const struct thread *thread, uint64_t time)
 {

@@ -4,6 +4,7 @@
 
 #include "base/clock.h"
 #include "model/builder.h"
+#include "model/gil.h"
 #include "syscall/table.h"
 
 /* The kernel's private codes for a call that a signal broke off. */
@@ -143,7 +144,9 @@ static void continue_series(struct builder *builder, struct thread *thread, stru
 	if (thread->last_wait)
 		last = timeline_turn(builder->timeline, thread->last_wait);
 	uint64_t worked = thread->cpu_time - thread->cpu_at_last_wait;
-	bool restarted = last.wait.ending == WAIT_INTERRUPTED && wait->flags & (WAIT_MUTEX | WAIT_JOIN) &&
+	bool broken_off = last.wait.ending == WAIT_INTERRUPTED ||
+			  (lock_is_nameless(wait->object.name) && !last.wait.waking_thread);
+	bool restarted = broken_off && wait->flags & (WAIT_MUTEX | WAIT_JOIN) &&
 			 last.wait.object.id == wait->object.id;
 	bool continues = (last.wait.ending == WAIT_TIMED_OUT || restarted) &&
 			 last.wait.stack == wait->stack &&
@@ -185,6 +188,25 @@ static void check_owner(const struct builder *builder, const struct thread *thre
 	}
 }
 
+static void apply_idiom(struct builder *builder, struct wait *wait)
+{
+	if (wait->reason != LEAVE_SLEEP || is_gil(wait->object.name))
+		return;
+	bool fresh;
+	struct meaning *meaning = map_put(&builder->meanings, &wait->stack, &fresh);
+	if (fresh)
+		*meaning = idiom_of_wait(wait->stack, wait->object.kind == OBJECT_FUTEX);
+	wait->idiom = meaning->idiom;
+	if (wait->idiom == IDIOM_JOIN)
+		wait->flags |= WAIT_JOIN;
+	if (wait->idiom == IDIOM_LOCK || wait->idiom == IDIOM_ROW_LOCK)
+		wait->flags |= WAIT_MUTEX;
+	if (meaning->lock)
+		wait->object =
+			(struct object){ OBJECT_FUTEX, meaning->lock, (uintptr_t)meaning->lock,
+					 wait->object.kind == OBJECT_FUTEX ? wait->object.flags : 0, -1 };
+}
+
 void turns_leave(struct builder *builder, struct thread *thread, const struct event *event)
 {
 	if (thread->turn) {
@@ -206,11 +228,14 @@ void turns_leave(struct builder *builder, struct thread *thread, const struct ev
 	};
 	if (blocks) {
 		check_owner(builder, thread, event->leave.holder, &turn.wait);
+		apply_idiom(builder, &turn.wait);
 		continue_series(builder, thread, &turn.wait, event->time);
 	}
 	add_turn(builder, thread, turn);
-	if (blocks)
+	if (blocks) {
 		thread->last_wait = thread->turn;
+		clients_leave(builder, thread, &edit(builder, thread->turn)->wait);
+	}
 }
 
 void turns_enter(struct builder *builder, struct thread *thread, const struct event *event)
@@ -235,8 +260,9 @@ void turns_enter(struct builder *builder, struct thread *thread, const struct ev
 	turn->wait.waker = event->enter.waker;
 	turn->wait.waking_thread =
 		event->enter.waker.watched ? builder_find(builder, event->enter.waker.tid) : NULL;
-	if (event->object.kind != OBJECT_NONE)
+	if (event->object.kind != OBJECT_NONE && !lock_is_nameless(turn->wait.object.name))
 		turn->wait.object = event->object;
+	clients_enter(builder, thread, event);
 }
 
 /* The record of its getting the CPU can be missing: a buffer overflowed, or the kernel ran no probe for the
@@ -264,6 +290,25 @@ static enum wait_ending ending_of(const struct wait *wait, int64_t result)
 	return on_timer ? WAIT_TIMED_OUT : WAIT_ANSWERED;
 }
 
+/* Whoever ended the last of a series of waits for a lock is whom the others were for. */
+static void note_release(struct builder *builder, struct turn last)
+{
+	if (last.wait.flags & WAIT_MUTEX && !lock_is_nameless(last.wait.object.name)) {
+		uint64_t key[] = { last.thread->process->pid, last.wait.object.id };
+		struct futex_total *lock = map_put(&builder->timeline->futexes, key, NULL);
+		lock->taker = last.thread;
+		lock->taker_came = last.wait.series_start;
+	}
+	for (uint64_t number = last.previous; number && last.start > last.wait.series_start;) {
+		struct turn *turn = edit(builder, number);
+		if (turn->start < last.wait.series_start)
+			return;
+		turn->wait.polled = last.wait.waking_thread;
+		turn->wait.polled_until = last.woken;
+		number = turn->previous;
+	}
+}
+
 void turns_return(struct builder *builder, struct thread *thread, const struct event *event)
 {
 	if (!thread->last_wait || thread->last_wait == thread->returned_wait)
@@ -273,7 +318,8 @@ void turns_return(struct builder *builder, struct thread *thread, const struct e
 	struct wait *wait = &turn->wait;
 	if (wait->call != event->call || wait->reason != LEAVE_SLEEP || turn->woken == NEVER)
 		return;
-	if (event->object.kind != OBJECT_NONE && syscall_traits(event->call) & (CALL_POLL | CALL_SELECT))
+	if (event->object.kind != OBJECT_NONE && syscall_traits(event->call) & (CALL_POLL | CALL_SELECT) &&
+	    !lock_is_nameless(wait->object.name))
 		wait->object = event->object;
 	wait->ending = ending_of(wait, event->returned.result);
 	if (wait->ending == WAIT_TIMED_OUT) {
@@ -282,6 +328,9 @@ void turns_return(struct builder *builder, struct thread *thread, const struct e
 		if (wait->object.kind == OBJECT_FUTEX)
 			builder->last_timeout = thread->last_wait;
 	}
+	clients_return(builder, thread, wait);
+	if (wait->flags & (WAIT_MUTEX | WAIT_JOIN) && wait->waking_thread)
+		note_release(builder, *turn);
 }
 
 void turns_add_holder(struct builder *builder, struct thread *thread, const struct event *event)
@@ -289,9 +338,9 @@ void turns_add_holder(struct builder *builder, struct thread *thread, const stru
 	if (!thread->turn || thread->turn != thread->last_wait)
 		return;
 	struct turn *turn = edit(builder, thread->turn);
-	if (turn->woken != NEVER)
-		return;
 	struct wait *wait = &turn->wait;
+	if (turn->woken != NEVER || event->holder.tie == TIE_CLIENT || lock_is_nameless(wait->object.name))
+		return;
 	struct holder holder = {
 		.tie = event->holder.tie,
 		.party = event->holder.party,

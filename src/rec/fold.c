@@ -24,7 +24,8 @@ static bool in_interpreter(const struct frame *frame)
 /* These are not the doing of the function that happens to be running. */
 static bool is_telling(const struct frame *frame)
 {
-	static const char *const names[] = { "gc_collect_main", "collect_with_callback", "take_gil" };
+	static const char *const names[] = { "gc_collect_main", "collect_with_callback", "_PyGC_Collect",
+					     PYTHON_COLLECTOR, "take_gil" };
 	for (size_t i = 0; i < COUNT_OF(names); i++)
 		if (strcmp(frame->function->name, names[i]) == 0)
 			return !frame->inlined;

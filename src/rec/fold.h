@@ -4,6 +4,9 @@
 
 #include "rec/stack.h"
 
+/* The name that sonde gives to the cycle collector of a stripped interpreter. */
+#define PYTHON_COLLECTOR "garbage_collector"
+
 struct names;
 
 /* Whether a file is named as the interpreter is: python3.11, libpython3.12.so.1.0. */

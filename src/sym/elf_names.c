@@ -1,5 +1,7 @@
 #include "sym/elf_names.h"
 
+#include "rec/fold.h"
+#include "sym/collector_x86.h"
 #include "sym/debugfile.h"
 #include "sym/dwarf_file.h"
 #include "sym/dwarf_index.h"
@@ -133,9 +135,12 @@ static char *find_function(const struct elf_names *names, struct link_addr addr,
 	if (!is_stub && !symbol_index_find(&names->symbols, addr, &symbol) &&
 	    !find_label(names, addr, &symbol)) {
 		struct span function;
-		if (extents_find(&names->extents, addr, &function))
-			start->value = function.start;
-		return NULL;
+		if (!extents_find(&names->extents, addr, &function))
+			return NULL;
+		start->value = function.start;
+		bool collects = path_is_python(names->binary->module.path) &&
+				is_python_collector(names->binary->image, function);
+		return collects ? xstrdup(PYTHON_COLLECTOR) : NULL;
 	}
 	start->value = symbol.start;
 	/* In Go, main.cold and main.init.0 are functions of their own. */

@@ -2,6 +2,7 @@ libraries += [dependency('libdeflate'), dependency('liblzma')]
 
 sources += files(
   'build_cache.c',
+  'collector_x86.c',
   'debugfile.c',
   'debuginfod.c',
   'dwarf_file.c',

@@ -82,9 +82,13 @@ static void word_title(struct buffer *title, struct page *page)
 		      describe_ending(page));
 	int shares[ACCOUNT_STATES];
 	round_shares(page, shares);
+	const int idle = MIN((int)lround(percent(page, d->idle)), shares[ACCOUNT_BLOCKED]);
+	shares[ACCOUNT_BLOCKED] -= idle;
 	for (size_t i = 0; d->wall && i < COUNT_OF(order); i++)
 		if (shares[order[i]] || (order[i] != ACCOUNT_RUNNABLE && order[i] != ACCOUNT_UNKNOWN))
 			buffer_printf(title, "%s %d%% %s", i ? "," : ":", shares[order[i]], names[order[i]]);
+	if (idle)
+		buffer_printf(title, ", %d%% idle", idle);
 }
 
 void word_headline(struct buffer *into, const struct diagnosis *diagnosis)
@@ -105,6 +109,8 @@ static void put_place(struct page *page, const struct finding *finding)
 	if (finding->process && finding->process != page->diagnosis->program)
 		buffer_printf(&line, "%s: ", finding->process);
 	buffer_printf(&line, "%s", frame_label(&page->arena, stack->frame));
+	if (finding->thread && finding->thread->process->thread_count > 1)
+		buffer_printf(&line, " in the thread %s", finding->thread->name);
 	const struct function *last = stack->frame->function;
 	for (stack = stack->caller; stack && !frame_starts_thread(stack->frame); stack = stack->caller) {
 		const struct function *function = stack->frame->function;

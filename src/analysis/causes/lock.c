@@ -5,7 +5,8 @@
 
 /* A lock that nobody else wants costs a little too, but that is not contention. */
 enum {
-	CONTENDED_WAITS = 20
+	CONTENDED_WAITS = 20,
+	WAITERS_SHOWN = 3
 };
 
 static bool in_lock_code(const struct scene *scene, const struct stack *stack)
@@ -19,7 +20,10 @@ static bool in_lock_code(const struct scene *scene, const struct stack *stack)
 						"std::mutex::*",     NULL };
 	static const char *const spinning[] = { "pthread_spin_*", "pthread_mutex_trylock", "sem_trywait",
 						NULL };
-	return (scene->futex_waits >= CONTENDED_WAITS && stack_runtime_find(stack, sleeping)) ||
+	/* The JVM makes a monitor only where threads meet. */
+	static const char *const monitors[] = { "ObjectMonitor::enter*", "ObjectMonitor::exit*", NULL };
+	return stack_runtime_find(stack, monitors) ||
+	       (scene->futex_waits >= CONTENDED_WAITS && stack_runtime_find(stack, sleeping)) ||
 	       (scene->timeline->threads.count > 1 && stack_runtime_find(stack, spinning));
 }
 
@@ -27,7 +31,7 @@ static bool is_locking(const struct scene *scene, const struct moment *is)
 {
 	if (!is_running(is) && !is_waiting(is))
 		return false;
-	if (in_call_that(is, CALL_FUTEX) ||
+	if (in_call_that(is, CALL_FUTEX) || is->wait_flags & WAIT_MUTEX ||
 	    (is->in_call && (is->call == SYS_semop || is->call == SYS_semtimedop)))
 		return !(is->wait_flags & WAIT_JOIN);
 	return is_running(is) && in_lock_code(scene, is->stack);
@@ -95,8 +99,9 @@ static void explain_contention(const struct scene *scene, struct finding *findin
 		finding->summary = "Threads contend for a lock that they spin on";
 		return;
 	}
-	finding->summary = SAY(scene, "Threads contend for the lock %s%s: they slept on it %s times",
-			       futex->mutex ? "" : "or condition ", futex->name,
+	finding->summary = SAY(scene, "Threads contend for %s: they slept on it %s times",
+			       futex->mutex ? lock_label(scene, futex->name)
+					    : SAY(scene, "the lock or condition %s", futex->name),
 			       finding_count(scene, finding, "waits", futex->waits));
 	fact_text(finding, "lock", futex->name);
 	uint64_t around = 0;
@@ -118,6 +123,34 @@ static void explain_contention(const struct scene *scene, struct finding *findin
 						figure_duration(futex->longest).text, holder));
 }
 
+static const void *key_thread(const struct piece *piece)
+{
+	return piece->thread;
+}
+
+/* Only the runtime knows who holds such a lock. */
+static void explain_nameless(const struct scene *scene, struct finding *finding, const piece_list *blocked,
+			     const char *count)
+{
+	const struct piece *top = total_of(scene, blocked).top;
+	const uint32_t pid = top->thread->process->pid;
+	finding->summary = SAY(scene, "Waiting for %s that was not released: %s", top->is.object_name, count);
+	ranking waiters = rank(scene, blocked, key_thread);
+	for (size_t i = 0; i < MIN(waiters.count, WAITERS_SHOWN); i++)
+		VEC_PUSH(&finding->details,
+			 SAY(scene, "%s waits", thread_label(scene, waiters.items[i].key)));
+	if (top->is.object_name == java_monitor)
+		finding->advice = SAY(
+			scene, "This may be a deadlock: jstack %u names the holders, and any cycle.", pid);
+	else if (top->is.idiom == IDIOM_ROW_LOCK)
+		finding->advice = SAY(scene,
+				      "Another transaction holds it, perhaps an idle one: "
+				      "SELECT pg_blocking_pids(%u) names it.",
+				      pid);
+	else
+		finding->advice = "The holder is not watched: attach to the whole server.";
+}
+
 static void explain_wait(const struct scene *scene, struct finding *finding, const piece_list *blocked)
 {
 	struct ranked waits = total_of(scene, blocked);
@@ -129,10 +162,12 @@ static void explain_wait(const struct scene *scene, struct finding *finding, con
 		   *count = finding_waits(scene, finding, &waits);
 	finding_locate(scene, finding, blocked);
 	if (holder) {
-		finding->summary =
-			SAY(scene, "Waiting for the lock %s, which %s holds: %s", name, holder, count);
+		finding->summary = SAY(scene, "Waiting for %s, which %s holds: %s", lock_label(scene, name),
+				       holder, count);
 		finding->advice = "Find out why the holder keeps the lock for so long.";
 		finding->next = next_other(scene, blocked);
+	} else if (lock_is_nameless(is->object_name)) {
+		explain_nameless(scene, finding, blocked, count);
 	} else {
 		finding->summary = SAY(scene, "Waiting on the %s %s, which no watched thread released: %s",
 				       is->wait_flags & WAIT_MUTEX ? "lock" : "condition", name, count);

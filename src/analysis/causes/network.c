@@ -1,5 +1,4 @@
 /* Waiting on a socket whose peer is outside the tree. */
-#include <fnmatch.h>
 #include <sys/syscall.h>
 
 #include "analysis/cause.h"
@@ -27,9 +26,13 @@ static void explain(const struct scene *scene, struct finding *finding)
 	} else if (in_call_that(wait.is, CALL_WRITES)) {
 		what = "room to send to";
 		finding->advice = "The peer or the network takes the data slowly: look there.";
-	} else if (fnmatch("udp *:53", wait.object, 0) == 0) {
-		what = "a name look-up at";
-		finding->advice = "Check the name server, or keep the addresses once they are known.";
+	} else if (wait.is->object_flags & OBJECT_ACCEPTED) {
+		what = "the client at";
+		finding->advice =
+			wait.is->held_lock
+				? "That client has left its transaction open: have it commit before it "
+				  "pauses."
+				: "It is idle: the client has sent nothing more. Look at the client.";
 	}
 	finding->summary = SAY(scene, "Waiting for %s %s: %s", what, wait.object, wait.waits);
 	if (wait.other)

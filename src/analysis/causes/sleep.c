@@ -7,10 +7,7 @@
 /* A timed wait that had not ended is one if nothing but the time-out is in sight. */
 static bool awaits_timeout(const struct moment *is)
 {
-	/* A JVM waits for a monitor with time-outs. */
-	static const char *const locking[] = { "ObjectMonitor::enter*", "ObjectMonitor::Enter*", NULL };
-	if (is->wait_flags & WAIT_MUTEX ||
-	    (is->object_kind == OBJECT_FUTEX && stack_user_find(is->stack, locking)))
+	if (is->wait_flags & WAIT_MUTEX)
 		return false;
 	if (is->own_plumbing)
 		return true;
@@ -71,7 +68,7 @@ static void explain(const struct scene *scene, struct finding *finding)
 	const char *count = finding_waits(scene, finding, &waits);
 
 	fact_text(finding, "call", call);
-	fact_seconds(finding, "mean_seconds", waits.time / MAX(waits.waits, 1));
+	fact_seconds(finding, "mean_seconds", waits.span / MAX(waits.waits, 1));
 	finding_locate(scene, finding, &finding->pieces);
 	finding->advice = "Wait for the event itself instead of for a time, or shorten the delay.";
 	finding->next = next_reading(scene, "report --off-cpu");
@@ -79,6 +76,8 @@ static void explain(const struct scene *scene, struct finding *finding)
 		finding->summary = SAY(scene, "Waiting for a signal%s in %s: %s",
 				       is->own_plumbing ? " or an event of its own" : "", call, count);
 		finding->advice = "It has nothing else to do: find out what was meant to wake it.";
+	} else if (is->idiom == IDIOM_SLEEP) {
+		finding->summary = SAY(scene, "Sleeping in Thread.sleep: %s", count);
 	} else if (in_call_that(is, CALL_SLEEPS) || is->object_kind == OBJECT_NONE ||
 		   is->object_kind == OBJECT_ANON || text_starts(is->object_name, "0x")) {
 		finding->summary = SAY(scene, "Sleeping in %s: %s", call, count);

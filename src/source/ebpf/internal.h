@@ -52,8 +52,8 @@ struct decoded {
 /* Spells a name of FORM_DENTRIES, in at most 4 bytes more than it has. */
 void dentries_join(const struct probe_object *raw, const char *names, char *out);
 struct object object_decode(const struct probe_object *raw, const char *raw_name, struct decoded *storage);
-/* Of a TCP connection, in nanoseconds; otherwise 0. How long ago data last came; and if that was the last
- * word, how long ago it last sent any. */
+/* Of a TCP connection, in nanoseconds; otherwise 0. How long ago data last came; and if that was just now,
+ * how long ago it last sent any. */
 uint64_t object_since_received(const struct probe_object *raw, const char *raw_name);
 uint64_t object_round_trip(const struct probe_object *raw, const char *raw_name);
 bool object_owes_reply(const struct probe_object *raw, const char *raw_name);

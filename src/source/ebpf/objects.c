@@ -1,8 +1,8 @@
 /* Spells out the objects and threads that the kernel side describes. */
 #include <sys/socket.h>
 #include <sys/stat.h>
-#include <time.h>
 
+#include "base/clock.h"
 #include "source/awaited.h"
 #include "source/ebpf/internal.h"
 
@@ -50,7 +50,9 @@ uint64_t object_since_received(const struct probe_object *raw, const char *raw_n
 uint64_t object_round_trip(const struct probe_object *raw, const char *raw_name)
 {
 	struct probe_inet inet = inet_of(raw, raw_name);
-	return inet.since_received < inet.since_sent ? ticks_to_time(inet.since_sent) : 0;
+	bool fresh = inet.since_received < inet.since_sent &&
+		     ticks_to_time(inet.since_received) < 100 * MILLISECOND;
+	return fresh ? ticks_to_time(inet.since_sent) : 0;
 }
 
 bool object_owes_reply(const struct probe_object *raw, const char *raw_name)
