@@ -1,4 +1,4 @@
-.PHONY: all install deb demo test test-guest bench lint format clean
+.PHONY: all install deb demo test test-guest fuzz bench lint format clean
 
 # Debian keeps bpftool in /usr/sbin.
 export PATH := $(PATH):/usr/sbin
@@ -38,6 +38,10 @@ test-guest:
 	@$(MAKE)
 	@tests/run --suite guest
 
+fuzz:
+	@tools/install-packages build fuzz
+	@tools/fuzz $(or $(FUZZ_SECONDS),60) $(FUZZ)
+
 bench:
 	@tools/install-packages build bench
 	@$(MAKE)
@@ -52,4 +56,4 @@ format:
 	@tools/lint --format
 
 clean:
-	rm -rf build build-sanitized
+	rm -rf build build-sanitized build-fuzz

@@ -21,7 +21,8 @@ sources = []
 subdir('bpf')
 subdir('src')
 
-core = static_library('sonde', sources, include_directories: headers, dependencies: libraries)
+core = static_library('sonde', sources, include_directories: headers, dependencies: libraries,
+  c_args: get_option('fuzz') ? ['-fsanitize=fuzzer-no-link'] : [])
 sonde = executable('sonde', 'src/cmd/main.c', link_with: core, include_directories: headers,
   dependencies: libraries)
 

@@ -1,7 +1,7 @@
 # The programs are compiled now and carried inside the binary, so users need no compiler or headers.
 clang = find_program('clang')
 bpftool = find_program('bpftool', dirs: ['/usr/sbin', '/sbin'])
-multiarch = run_command(cc.cmd_array(), '-dumpmachine', check: true).stdout().strip()
+multiarch = run_command(cc.cmd_array(), '-print-multiarch', check: true).stdout().strip()
 
 foreach name, skeleton : {'heap': 'heap_bpf', 'prober': 'prober_bpf', 'profiler': 'profiler', 'routines': 'routines_bpf', 'tracer': 'tracer_bpf', 'library': 'library_bpf'}
   compiled = custom_target(input: name + '.bpf.c', output: name + '.full.o', depfile: name + '.d',

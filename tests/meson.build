@@ -1,2 +1,3 @@
 subdir('scenario')
+subdir('fuzz')
 subdir('unit')

@@ -15,7 +15,9 @@ foreach name, own : agents
     c_args: ['-mgeneral-regs-only', '-ftls-model=initial-exec', '-fno-stack-protector', '-U_FORTIFY_SOURCE',
       '-fcf-protection=none', '-fno-strict-aliasing', '-flto'],
     link_args: ['-flto', '-nostdlib', '-s', '-Wl,-z,initfirst,-z,now,-z,noexecstack,--eh-frame-hdr,--no-undefined'])
-  sources += custom_target(input: 'image.S', output: name + '-agent.o', depends: library,
-    command: [cc.cmd_array(), '-c', '-DNAME=@0@_agent'.format(name), '-DFILE="@0@"'.format(library.full_path()),
+  # clang cannot build an agent, and a fuzzer runs none.
+  image = get_option('fuzz') ? '/dev/null' : library.full_path()
+  sources += custom_target(input: 'image.S', output: name + '-agent.o', depends: get_option('fuzz') ? [] : library,
+    command: [cc.cmd_array(), '-c', '-DNAME=@0@_agent'.format(name), '-DFILE="@0@"'.format(image),
       '@INPUT@', '-o', '@OUTPUT@'])
 endforeach

@@ -1,6 +1,7 @@
 /* sonde memcheck, and sonde valgrind. */
 #include "view/memcheck.h"
 #include "cmd/translating.h"
+#include "dbt/memcheck/suppressions.h"
 
 struct memcheck_args {
 	struct translating_args translating;
@@ -21,6 +22,7 @@ enum {
 static struct {
 	const struct memcheck_args *args;
 	struct memcheck_config config;
+	struct suppressions suppressions;
 	pid_t pid; /* Of the process that ran the program, and not a fork of it. */
 	unsigned thread;
 	char *text;
@@ -115,6 +117,7 @@ static struct error *configure(const struct memcheck_args *args, struct memcheck
 		return error_usage("--track-origins=yes needs --undef-value-errors=yes");
 	*config = (struct memcheck_config){
 		.audience = &audience,
+		.suppressions = &run.suppressions,
 		.leak_check = args->leak_check == LEAK_CHECK_YES ? LEAK_CHECK_FULL : args->leak_check,
 		.callers = args->callers,
 		.quarantine = args->quarantine,
@@ -136,7 +139,7 @@ static struct error *memcheck(struct invocation *call)
 		return error_usage("name a command to run");
 	TRY(configure(args, &run.config));
 	VEC_EACH(path, &args->suppressions)
-		TRY(suppressions_read(*path));
+		TRY(suppressions_read(&run.suppressions, *path));
 	const struct dbt_tool *tool;
 	int channel;
 	TRY(memcheck_open(&run.config, &tool, &channel));

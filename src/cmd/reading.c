@@ -86,8 +86,19 @@ struct error *reading_close_output(struct reading *reading)
 	return err;
 }
 
+/* What a command has failed to find may have been in the part that is missing. */
+static void tell_owed_warnings(struct recording *rec)
+{
+	SCOPED(vec_drop) text_list warnings = { 0 };
+	if (rec && recording_owes_warnings(rec))
+		recording_warnings(rec, &warnings);
+	VEC_EACH(warning, &warnings)
+		notice("%s", *warning);
+}
+
 void reading_drop(struct reading *reading)
 {
+	tell_owed_warnings(reading->rec);
 	output_drop(&reading->out);
 	VEC_FREE(&reading->sections);
 	profile_free(&reading->profile);

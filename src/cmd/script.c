@@ -1,4 +1,7 @@
 #include "view/script.h"
+
+#include <errno.h>
+
 #include "cmd/reading.h"
 #include "view/wording.h"
 
@@ -47,10 +50,11 @@ static struct error *run(struct invocation *call)
 
 	TRY(reading_open_output(&reading, args->reading.output));
 	uint64_t printed = 0;
-	bool stopped = error_ignore(script_write(reading.out.file, script, &reading.profile, &printed));
+	SCOPED(error_drop)
+	struct error *err = script_write(reading.out.file, script, &reading.profile, &printed);
 	TRY(reading_close_output(&reading));
-	if (stopped) /* By a reader that left. */
-		return NULL;
+	if (err)
+		return err->code == EPIPE ? NULL : TAKE(err);
 	TRY(reading_choose_sections(&reading));
 	notify_gaps(&reading.profile, &reading.sections);
 	if (!printed)

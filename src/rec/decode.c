@@ -24,6 +24,17 @@ static uint64_t take_count(struct cursor *c)
 	return take_below(c, cursor_left(c));
 }
 
+/* Fails the cursor, and keeps the reason, if a table of that many entries is more than any recorder writes.
+ */
+static bool has_room(struct decoder *d, struct cursor *c, uint64_t entries)
+{
+	if (entries > TABLE_ENTRIES_MAX) {
+		d->excess = EXCESS_ENTRIES;
+		c->failed = true;
+	}
+	return !c->failed;
+}
+
 static const char *take_text(const struct decoder *d, struct cursor *c)
 {
 	uint64_t number = take_below(c, d->strings.count + 1);
@@ -50,7 +61,7 @@ static struct bytes take_bytes(const struct decoder *d, struct cursor *c)
 
 static bool read_strings(struct decoder *d, struct cursor c)
 {
-	while (cursor_left(&c))
+	while (cursor_left(&c) && has_room(d, &c, d->strings.count + 1))
 		VEC_PUSH(&d->strings, strpool_intern(&d->names->strings, cursor_string(&c)));
 	return !c.failed;
 }
@@ -94,13 +105,13 @@ static void read_site(struct decoder *d, struct cursor *c)
 
 static bool read_sites(struct decoder *d, struct cursor c)
 {
-	for (uint64_t left = take_count(&c); left && !c.failed; left--) {
+	for (uint64_t left = take_count(&c); left && has_room(d, &c, left); left--) {
 		struct module module = { .kind = take_below(&c, MODULE_SCRIPT + 1) };
 		module.path = take_text_or_empty(d, &c);
 		module.build_id = take_text(d, &c);
 		VEC_PUSH(&d->modules, names_module(d->names, module));
 	}
-	for (uint64_t left = take_count(&c); left && !c.failed; left--)
+	for (uint64_t left = take_count(&c); left && has_room(d, &c, d->frames.count + left); left--)
 		read_site(d, &c);
 	return !c.failed;
 }
@@ -112,18 +123,40 @@ static const struct stack *stack_numbered(struct decoder *d, uint64_t number)
 	return number == STACK_CUT_MARK ? names_cut_mark(d->names) : NULL;
 }
 
+static size_t site_start(const struct decoder *d, uint64_t site)
+{
+	return site ? d->site_ends.items[site - 1] : 0;
+}
+
+/* Two bytes can stand for a site of many inlined frames, so they are counted before any is made. */
+static bool stacks_fit(struct decoder *d, struct cursor c)
+{
+	uint64_t levels = 0;
+	for (uint64_t left = take_count(&c); left && has_room(d, &c, levels + left); left--) {
+		cursor_uleb(&c);
+		uint64_t site = take_below(&c, d->site_ends.count);
+		levels += c.failed ? 0 : d->site_ends.items[site] - site_start(d, site);
+	}
+	return !c.failed;
+}
+
 static bool read_stacks(struct decoder *d, struct cursor c)
 {
+	if (!stacks_fit(d, c))
+		return false;
 	for (uint64_t left = take_count(&c); left; left--) {
 		uint64_t number = STACK_FIRST + d->stacks.count;
 		uint64_t distance = take_below(&c, number + 1), site = take_below(&c, d->site_ends.count);
 		if (c.failed || distance == 0)
 			return false;
 		const struct stack *stack = stack_numbered(d, number - distance);
-		if (stack && stack->depth > STACK_DEPTH_MAX)
-			return false;
-		for (size_t i = site ? d->site_ends.items[site - 1] : 0; i < d->site_ends.items[site]; i++)
+		for (size_t i = site_start(d, site); i < d->site_ends.items[site]; i++) {
+			if (stack && stack->depth == STACK_DEPTH_MAX) {
+				d->excess = EXCESS_DEPTH;
+				return false;
+			}
 			stack = names_stack(d->names, stack, d->frames.items[i]);
+		}
 		VEC_PUSH(&d->stacks, stack);
 	}
 	return !c.failed;
@@ -144,7 +177,7 @@ bool decoder_begin(struct decoder *d, struct bytes chunk)
 bool decoder_run(struct decoder *d, struct run_info *run)
 {
 	struct cursor c = d->about;
-	run->flags = cursor_uleb(&c);
+	run->flags = cursor_uleb(&c) & ~(RUN_IMPORTED | RUN_FLAT | RUN_NO_CPU | RUN_SUMS);
 	run->hz = cursor_uleb(&c);
 	run->cpus = cursor_uleb(&c);
 	run->start = cursor_uleb(&c);
@@ -152,12 +185,16 @@ bool decoder_run(struct decoder *d, struct run_info *run)
 	run->kernel_release = take_text_or_empty(d, &c);
 
 	run->command_count = take_count(&c);
+	if (!has_room(d, &c, run->command_count))
+		return false;
 	const char **command = arena_alloc(&d->names->arena, run->command_count * sizeof(char *));
 	for (uint32_t i = 0; i < run->command_count; i++)
 		command[i] = take_text_or_empty(d, &c);
 	run->command = command;
 
 	run->pid_count = take_count(&c);
+	if (!has_room(d, &c, run->pid_count))
+		return false;
 	uint32_t *pids = arena_alloc(&d->names->arena, run->pid_count * sizeof *pids);
 	for (uint32_t i = 0; i < run->pid_count; i++)
 		pids[i] = cursor_uleb(&c);
@@ -266,7 +303,9 @@ bool decoder_next(struct decoder *d, struct event *event)
 void decoder_take_late_names(struct decoder *d)
 {
 	d->late_names = MAP_OF(uint64_t[2], struct late_name);
-	for (struct event event; decoder_next(d, &event) && event.kind == EVENT_LATE_NAME;) {
+	for (struct event event; decoder_next(d, &event);) {
+		if (event.kind != EVENT_LATE_NAME)
+			continue;
 		uint64_t key[] = { (uintptr_t)event.late_name.module, event.late_name.address };
 		*(struct late_name *)map_put(&d->late_names, key, NULL) =
 			(struct late_name){ event.late_name.function, event.late_name.offset };

@@ -5,11 +5,20 @@
 #include "rec/event.h"
 #include "rec/names.h"
 
+/* A limit that a chunk has passed. */
+enum excess {
+	EXCESS_NONE,
+	EXCESS_BYTES,
+	EXCESS_ENTRIES,
+	EXCESS_DEPTH
+};
+
 struct decoder {
 	struct names *names;
 	struct cursor about, events;
 	struct bytes data;
 	uint64_t time;
+	enum excess excess;    /* The latest. */
 	struct map late_names; /* By the path of a module, and an address. */
 
 	/* By their numbers in the chunk. */

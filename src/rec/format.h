@@ -15,7 +15,7 @@ enum {
 	FILE_HEADER_BYTES = MAGIC_BYTES + 4,  /* Then the version. */
 	CHUNK_HEADER_BYTES = MAGIC_BYTES + 4, /* Then the size of the zstd frame. */
 	CHUNK_BYTES_MAX = 64 << 20,           /* Packed or unpacked. */
-	STACK_DEPTH_MAX = 1 << 16,            /* With inlined frames. */
+	TABLE_ENTRIES_MAX = 1 << 22,          /* In each of a chunk's tables, with inlined frames. */
 
 	/* A stack's number is one of these, or STACK_FIRST plus its index in the chunk. */
 	STACK_NONE = 0,

@@ -26,9 +26,8 @@ struct late_namer late_namer_of(struct namer *source)
 	return (struct late_namer){ { name_and_remember, next_warning }, source, MAP_OF(struct site, char) };
 }
 
-struct chunk *late_namer_chunk(struct late_namer *late, uint64_t time)
+void late_namer_add(struct late_namer *late, struct chunk *chunk)
 {
-	struct chunk *chunk = NULL;
 	size_t text_bytes = 0;
 	MAP_EACH(char, member, &late->unnamed) {
 		struct site site = *(const struct site *)map_key_of(&late->unnamed, member);
@@ -38,18 +37,16 @@ struct chunk *late_namer_chunk(struct late_namer *late, uint64_t time)
 			continue;
 		struct event event = {
 			.kind = EVENT_LATE_NAME,
-			.time = time,
+			.time = chunk->time,
 			.late_name = { site.module->path, site.address, found.symbol_offset,
 				       found.names[0].function },
 		};
-		chunk = chunk ? chunk : chunk_new();
 		size_t known = chunk->strings.strings.count;
 		chunk_add(chunk, &event, NULL);
 		text_bytes += chunk->strings.strings.count > known ? strlen(event.late_name.function) : 0;
 		if (text_bytes > TEXT_BYTES_MAX)
 			break;
 	}
-	return chunk;
 }
 
 void late_namer_free(struct late_namer *late)

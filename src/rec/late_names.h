@@ -1,5 +1,5 @@
 /* A runtime may list its generated code only when it ends, as Java does, long after the chunks with that code
- * were written. Those sites are named again at the end, in a last chunk that readers look at first. */
+ * were written. Those sites are named again at the end, in the last chunk, which readers look at first. */
 #pragma once
 
 #include "rec/encode.h"
@@ -12,6 +12,6 @@ struct late_namer {
 };
 
 struct late_namer late_namer_of(struct namer *source);
-/* A chunk of LATE_NAME events, or NULL if no site has gained a name. */
-struct chunk *late_namer_chunk(struct late_namer *late, uint64_t time);
+/* Adds a LATE_NAME event for each site that has gained a name. */
+void late_namer_add(struct late_namer *late, struct chunk *chunk);
 void late_namer_free(struct late_namer *late);

@@ -4,6 +4,10 @@
 #include "base/strpool.h"
 #include "rec/stack.h"
 
+enum {
+	STACK_DEPTH_MAX = 1 << 16 /* Of a stack in any file, with its inlined frames. */
+};
+
 struct names {
 	struct strpool strings;
 	struct map modules, functions, frames, stacks;

@@ -9,11 +9,16 @@
 #include "rec/decode.h"
 #include "rec/format.h"
 
+enum {
+	WINDOW_BYTES = 64 << 10 /* Of a search for a chunk. */
+};
+
 struct recording {
 	int fd;
 	uint64_t size;     /* When it was opened; a recorder may still be adding to it. */
 	uint64_t followed; /* How far a live one has been read; otherwise 0. */
 	const char *name;
+	bool header_damaged, replayed, warned;
 	struct run_info run;
 	struct recording_health health;
 	struct names names;
@@ -38,6 +43,12 @@ static bool has_magic(struct cursor *c, const char *magic)
 	return found.size && memcmp(found.data, magic, MAGIC_BYTES) == 0;
 }
 
+bool recording_begins(struct bytes head)
+{
+	struct cursor file = cursor_over(head), chunk = cursor_over(bytes_from(head, FILE_HEADER_BYTES));
+	return has_magic(&file, FILE_MAGIC) || has_magic(&chunk, CHUNK_MAGIC);
+}
+
 /* Of the compressed part of the chunk at `offset`, or 0 if it is not whole. */
 static uint32_t packed_size(struct recording *rec, uint64_t offset)
 {
@@ -54,8 +65,12 @@ static uint64_t load_chunk(struct recording *rec, uint64_t offset)
 		return 0;
 	struct bytes frame = read_at(rec, offset + CHUNK_HEADER_BYTES, size);
 	unsigned long long plain_size = ZSTD_getFrameContentSize(frame.data, frame.size);
-	if (plain_size > CHUNK_BYTES_MAX)
+	if (plain_size > CHUNK_BYTES_MAX) {
+		if (ZSTD_findFrameCompressedSize(frame.data, frame.size) == size &&
+		    plain_size < ZSTD_CONTENTSIZE_ERROR)
+			rec->decoder.excess = EXCESS_BYTES;
 		return 0;
+	}
 	rec->plain.size = 0;
 	uint8_t *plain = buffer_extend(&rec->plain, plain_size);
 	if (ZSTD_decompressDCtx(rec->zstd, plain, plain_size, frame.data, frame.size) != plain_size)
@@ -65,11 +80,8 @@ static uint64_t load_chunk(struct recording *rec, uint64_t offset)
 
 static uint64_t next_magic(struct recording *rec, uint64_t offset)
 {
-	enum {
-		WINDOW = 64 << 10
-	};
-	for (; offset < rec->size; offset += WINDOW) {
-		struct bytes window = read_at(rec, offset, WINDOW + MAGIC_BYTES - 1);
+	for (; offset < rec->size; offset += WINDOW_BYTES) {
+		struct bytes window = read_at(rec, offset, WINDOW_BYTES + MAGIC_BYTES - 1);
 		const uint8_t *found = memmem(window.data, window.size, CHUNK_MAGIC, MAGIC_BYTES);
 		if (found)
 			return offset + (found - window.data);
@@ -93,14 +105,36 @@ static bool next_chunk(struct recording *rec, uint64_t *offset)
 	return false;
 }
 
-static void read_late_names(struct recording *rec)
+/* Sought from the end, so that damage before it does not hide it. */
+static uint64_t last_magic(struct recording *rec)
 {
-	uint64_t last = FILE_HEADER_BYTES;
-	for (uint64_t offset = last, size; (size = packed_size(rec, offset));
-	     offset += CHUNK_HEADER_BYTES + size)
-		last = offset;
-	if (load_chunk(rec, last))
-		decoder_take_late_names(&rec->decoder);
+	for (uint64_t end = rec->size; end; end -= MIN(end, WINDOW_BYTES)) {
+		uint64_t start = end - MIN(end, WINDOW_BYTES);
+		struct bytes window = read_at(rec, start, end - start + MAGIC_BYTES - 1);
+		for (size_t size = window.size; size >= MAGIC_BYTES; size--)
+			if (memcmp(window.data + size - MAGIC_BYTES, CHUNK_MAGIC, MAGIC_BYTES) == 0)
+				return start + size - MAGIC_BYTES;
+	}
+	return rec->size;
+}
+
+/* The end of a sentence on damage: the limit that caused some, or nothing. */
+static const char *excess_text(struct recording *rec)
+{
+	struct arena *arena = &rec->names.arena;
+	switch (rec->decoder.excess) {
+	case EXCESS_BYTES:
+		return arena_printf(arena, "; a chunk may hold %s at most",
+				    figure_bytes(CHUNK_BYTES_MAX).text);
+	case EXCESS_ENTRIES:
+		return arena_printf(arena, "; a chunk's table may have %s entries at most",
+				    figure_count(TABLE_ENTRIES_MAX).text);
+	case EXCESS_DEPTH:
+		return arena_printf(arena, "; a stack may have %s frames at most",
+				    figure_count(STACK_DEPTH_MAX).text);
+	default:
+		return "";
+	}
 }
 
 struct kind {
@@ -143,21 +177,25 @@ static struct error *read_header(struct recording *rec, const struct kind *wante
 				  "name a recording with -i FILE");
 	rec->size = status.st_size;
 
-	struct cursor header = cursor_over(read_at(rec, 0, FILE_HEADER_BYTES));
-	if (!has_magic(&header, FILE_MAGIC))
+	struct cursor header = cursor_over(read_at(rec, 0, FILE_HEADER_BYTES + MAGIC_BYTES));
+	if (!recording_begins(header.bytes))
 		return error_hint(error_new("%s is %s sonde recording", rec->name,
 					    rec->size ? "not a" : "empty, not a"),
 				  "%s", wanted->remedy);
+	bool marked = has_magic(&header, FILE_MAGIC);
 	uint32_t version = cursor_u32(&header);
-	if (version > FORMAT_VERSION)
+	/* No version will ever have a number that is one bit away from another's. */
+	rec->header_damaged = !marked || __builtin_popcount(version ^ FORMAT_VERSION) == 1;
+	if (version > FORMAT_VERSION && !rec->header_damaged)
 		return error_hint(error_new("%s has format version %u, and this sonde reads up to %d",
 					    rec->name, version, FORMAT_VERSION),
 				  "open it with a newer sonde");
 	for (uint64_t offset = FILE_HEADER_BYTES; next_chunk(rec, &offset);)
 		if (decoder_run(&rec->decoder, &rec->run))
 			return check_kind(rec, wanted);
-	return error_hint(error_new("%s is cut or damaged, and no part of it can be read", rec->name), "%s",
-			  wanted->remedy);
+	return error_hint(error_new("%s is cut or damaged, and no part of it can be read%s", rec->name,
+				    excess_text(rec)),
+			  "%s", wanted->remedy);
 }
 
 /* Gives a zeroed recording its file. */
@@ -176,7 +214,8 @@ static struct error *open_fd(int fd, const char *name, const struct kind *wanted
 	SCOPED(recording_drop) struct recording *rec = NEW(struct recording);
 	TRY(attach(rec, fd, name));
 	TRY(read_header(rec, wanted));
-	read_late_names(rec);
+	if (load_chunk(rec, last_magic(rec)))
+		decoder_take_late_names(&rec->decoder);
 	*out = TAKE(rec);
 	return NULL;
 }
@@ -308,11 +347,13 @@ struct error *recording_replay(struct recording *rec, struct event_sink *sink)
 {
 	health_free(&rec->health);
 	rec->health.end = rec->run.start;
+	rec->health.damaged_bytes = rec->header_damaged ? FILE_HEADER_BYTES : 0;
 	if (rec->importer)
-		return rec->importer->replay(rec->importer,
-					     &(struct observer){ { observe }, &rec->health, sink }.sink);
+		TRY(rec->importer->replay(rec->importer,
+					  &(struct observer){ { observe }, &rec->health, sink }.sink));
 	for (uint64_t offset = FILE_HEADER_BYTES; next_chunk(rec, &offset);)
 		TRY(replay_chunk(rec, sink));
+	rec->replayed = true;
 	return NULL;
 }
 
@@ -346,13 +387,19 @@ void recording_warnings(struct recording *rec, text_list *warnings)
 {
 	const struct recording_health *health = &rec->health;
 	struct arena *arena = &rec->names.arena;
+	rec->warned = true;
 	if (health->damaged_bytes)
-		VEC_PUSH(warnings, arena_printf(arena, "%s is cut or damaged: %s skipped", rec->name,
-						figure_bytes(health->damaged_bytes).text));
+		VEC_PUSH(warnings, arena_printf(arena, "%s is cut or damaged: %s skipped%s", rec->name,
+						figure_bytes(health->damaged_bytes).text, excess_text(rec)));
 	if (!health->finished && !rec->followed)
 		VEC_PUSH(warnings,
 			 arena_printf(arena,
 				      "%s ends early, after %s: its recorder was killed or is still running",
 				      rec->name, figure_duration(health->end - rec->run.start).text));
 	health_warnings(health, arena, warnings);
+}
+
+bool recording_owes_warnings(const struct recording *rec)
+{
+	return rec->replayed && !rec->warned;
 }

@@ -13,6 +13,8 @@ struct importer {
 	void (*close)(struct importer *importer);
 };
 
+/* Whether a file is a recording, by the mark of its header or of its first chunk. */
+bool recording_begins(struct bytes head);
 /* Fails unless it is a profile of which at least one chunk can be read. */
 struct error *recording_open(const char *path, struct recording **out);
 /* The same for a trace of system calls. */
@@ -37,3 +39,5 @@ struct error *recording_follow(struct recording *rec, struct names *names, struc
 const struct recording_health *recording_health(const struct recording *rec);
 /* After a replay, appends a sentence for each loss, damage and note. They live as long as `rec`. */
 void recording_warnings(struct recording *rec, text_list *warnings);
+/* Whether it was replayed to its end, and nobody has asked for those. */
+bool recording_owes_warnings(const struct recording *rec);

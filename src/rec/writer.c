@@ -147,10 +147,13 @@ struct error *writer_sync(struct writer *writer)
 	return hand_over(writer, 0);
 }
 
-struct error *writer_finish(struct writer *writer, uint64_t time)
+/* The names share a chunk with END, so that a file which has lost them is not taken for whole. */
+struct error *writer_finish(struct writer *writer)
 {
+	SCOPED(chunk_drop) struct chunk *last = writer->current ? TAKE(writer->current) : chunk_new();
 	TRY(writer_sync(writer)); /* The thread is idle from here, which frees the namer. */
-	writer->current = late_namer_chunk(&writer->namer, time);
+	late_namer_add(&writer->namer, last);
+	writer->current = TAKE(last);
 	return writer_sync(writer);
 }
 
@@ -159,7 +162,7 @@ struct error *writer_add(struct writer *writer, const struct event *event, const
 	if (!writer->current)
 		writer->current = chunk_new();
 	chunk_add(writer->current, event, trail);
-	return chunk_full(writer->current) ? writer_flush(writer) : NULL;
+	return chunk_full(writer->current) && event->kind != EVENT_END ? writer_flush(writer) : NULL;
 }
 
 void writer_drop(struct writer **owner)

@@ -29,7 +29,7 @@ struct error *writer_add(struct writer *writer, const struct event *event, const
 struct error *writer_flush(struct writer *writer);
 /* Flushes, and waits until everything is in the file. */
 struct error *writer_sync(struct writer *writer);
-/* Syncs after the last event, whose time is given, and adds the names that have become known since. */
-struct error *writer_finish(struct writer *writer, uint64_t time);
+/* Syncs after END, and adds the names that have become known since. */
+struct error *writer_finish(struct writer *writer);
 /* Does not flush. */
 void writer_drop(struct writer **owner);

@@ -420,7 +420,7 @@ struct error *session_finish(struct session *session, bool deadlock)
 					      : 0;
 	end.end.recorder_time = own_cpu_time();
 	TRY(closing.sink.accept(&closing.sink, &end));
-	TRY(writer_finish(session->writer, end.time));
+	TRY(writer_finish(session->writer));
 	summarise(session, &end);
 	return NULL;
 }

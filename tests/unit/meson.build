@@ -5,6 +5,8 @@ unit_tests = [
   'translator',
   'disassemble',
   'counter',
+  'damage',
+  'fuzz',
   'lang',
   'lang-fuzz',
   'out',
@@ -39,5 +41,5 @@ unit_tests = [
 cmocka = dependency('cmocka', required: false)
 foreach name : cmocka.found() ? unit_tests : []
   test(name, executable('test-' + name, name + '.c', link_with: core, include_directories: headers,
-    dependencies: libraries + [cmocka, scenario], build_by_default: false))
+    dependencies: libraries + [cmocka, scenario, fuzz_targets], build_by_default: false))
 endforeach

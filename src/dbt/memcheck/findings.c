@@ -2,6 +2,7 @@
 #include <sys/mman.h>
 
 #include "dbt/memcheck/internal.h"
+#include "dbt/memcheck/suppressions.h"
 #include "out/text.h"
 
 struct label {
@@ -33,7 +34,8 @@ struct finding *finding_begin(struct dbt_thread *thread, const char *kind, const
 					   .thread = thread->number,
 					   .is_error = true };
 		snprintf((*slot)->category, sizeof(*slot)->category, "%s", category);
-		(*slot)->suppressed = is_suppressed(*slot, LEAK_KINDS);
+		(*slot)->suppressed =
+			suppressions_match(memcheck.config->suppressions, *slot, LEAK_KINDS, callers_named);
 	}
 	struct finding *finding = *slot;
 	struct memcheck_outcome *outcome = &memcheck.outcome;

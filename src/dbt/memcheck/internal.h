@@ -84,9 +84,6 @@ bool branch_is_moot(struct dbt_thread *thread);
 /* crash.c */
 void report_crash(struct dbt_thread *thread, const siginfo_t *cause);
 
-/* suppressions.c. `leak` is LEAK_KINDS for any other finding. */
-bool is_suppressed(const struct finding *finding, enum leak_kind leak);
-
 /* slabs.c */
 enum allocator_family {
 	FAMILY_MALLOC,

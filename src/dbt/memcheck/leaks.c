@@ -2,6 +2,7 @@
 #include <sys/mman.h>
 
 #include "dbt/memcheck/internal.h"
+#include "dbt/memcheck/suppressions.h"
 #include "out/text.h"
 
 #define NO_LEADER SIZE_MAX
@@ -172,7 +173,7 @@ static void report_record(const struct record *record, size_t number, size_t cou
 		.leaked = { record->direct.bytes + record->indirect, record->direct.blocks },
 		.is_error = check == LEAK_CHECK_FULL && config->wrong_leaks & 1 << record->kind
 	};
-	finding.suppressed = is_suppressed(&finding, record->kind);
+	finding.suppressed = suppressions_match(config->suppressions, &finding, record->kind, callers_named);
 	struct amount *total = &outcome->leaks.kinds[finding.suppressed ? LEAK_SUPPRESSED : record->kind];
 	total->bytes += record->direct.bytes;
 	total->blocks += record->direct.blocks;

@@ -92,6 +92,7 @@ struct memcheck_audience {
 
 struct memcheck_config {
 	const struct memcheck_audience *audience;
+	const struct suppressions *suppressions;
 	enum leak_check leak_check;
 	unsigned shown_leaks, wrong_leaks; /* A bit for each kind. */
 	unsigned callers;
@@ -102,6 +103,5 @@ struct memcheck_config {
 /* "definite,possible", "all" or "none". */
 struct error *leak_kinds_parse(const char *text, unsigned *kinds);
 extern const char *const leak_kind_names[LEAK_KINDS];
-struct error *suppressions_read(const char *path);
 /* `config` must stay. The tool needs `channel` as that of its `struct dbt_spec`. */
 struct error *memcheck_open(const struct memcheck_config *config, const struct dbt_tool **tool, int *channel);

@@ -1,16 +1,12 @@
-/* valgrind's files of errors that are not to be shown. */
-#include <ctype.h>
+#include "dbt/memcheck/suppressions.h"
+
+#include <errno.h>
 #include <fnmatch.h>
 
-#include "dbt/memcheck/internal.h"
-#include "os/proc.h"
 #include "out/text.h"
 
-struct suppression {
-	const char *category; /* NULL if it is for another tool. */
-	const char *detail;
-	unsigned leak_kinds;
-	text_list frames;
+enum {
+	FILE_BYTES_MAX = 16 << 20
 };
 
 struct reader {
@@ -23,9 +19,6 @@ static const char preloaded[] = "/usr/libexec/valgrind/vgpreload_memcheck-amd64-
 
 const char *const leak_kind_names[LEAK_KINDS] = { "definite", "indirect", "possible", "reachable",
 						  "suppressed" };
-
-static VEC(struct suppression) suppressions;
-static struct arena texts;
 
 struct error *leak_kinds_parse(const char *text, unsigned *kinds)
 {
@@ -52,9 +45,7 @@ static char *next_line(struct reader *reader)
 {
 	for (char *line; (line = strsep(&reader->rest, "\n"));) {
 		reader->line++;
-		line += strspn(line, " \t");
-		for (char *end = strchr(line, 0); end > line && isspace((uint8_t)end[-1]);)
-			*--end = 0;
+		line = text_trim(line);
 		if (*line && *line != '#')
 			return line;
 	}
@@ -114,28 +105,48 @@ static struct error *read_one(struct reader *reader, struct suppression *into)
 		else if (takes_detail && !into->frames.count)
 			into->detail = line;
 		else
-			return error_new("expected fun:, obj:, src:, ... or }, not '%s'", line);
+			return error_new("expected fun:, obj:, src:, ... or }, not '%.80s'", line);
 	}
 	return error_new("the file ends before the suppression's }");
 }
 
-struct error *suppressions_read(const char *path)
+static struct error *read_text(const char *path, struct buffer *text)
+{
+	SCOPED(stream_drop) FILE *file = fopen(path, "re");
+	if (!file)
+		return error_errno(errno, "cannot open %s", path);
+	for (char block[BUFSIZ]; text->size <= FILE_BYTES_MAX && !feof(file) && !ferror(file);)
+		buffer_put(text, block, fread(block, 1, sizeof block, file));
+	if (ferror(file))
+		return error_errno(errno, "cannot read %s", path);
+	if (text->size > FILE_BYTES_MAX)
+		return error_new("%s is larger than the %s that a file of suppressions may be", path,
+				 figure_bytes(FILE_BYTES_MAX).text);
+	return strlen(buffer_text(text)) == text->size ? NULL : error_new("%s is not text in UTF-8", path);
+}
+
+struct error *suppressions_read(struct suppressions *list, const char *path)
 {
 	SCOPED(buffer_free) struct buffer file = { 0 };
-	TRY(file_read(&file, "%s", path));
-	const char *text = buffer_text(&file);
-	if (strlen(text) != file.size)
-		return error_new("%s is not text in UTF-8", path);
-	text += text_starts(text, "\xef\xbb\xbf") ? 3 : 0;
-	struct reader reader = { arena_strndup(&texts, text, strlen(text)), 0 };
+	TRY(read_text(path, &file));
+	char *text = arena_strndup(&list->texts, buffer_text(&file), file.size);
+	struct reader reader = { text + text_mark_length(text), 0 };
 	for (const char *line; (line = next_line(&reader));) {
-		VEC_PUSH(&suppressions, (struct suppression){ .leak_kinds = UINT32_MAX });
-		struct error *err = strcmp(line, "{") == 0 ? read_one(&reader, VEC_LAST(&suppressions))
-							   : error_new("expected {, not '%s'", line);
+		VEC_PUSH(&list->each, (struct suppression){ .leak_kinds = UINT32_MAX });
+		struct error *err = strcmp(line, "{") == 0 ? read_one(&reader, VEC_LAST(&list->each))
+							   : error_new("expected {, not '%.80s'", line);
 		if (err)
 			return error_context(err, "%s:%u", path, reader.line);
 	}
 	return NULL;
+}
+
+void suppressions_free(struct suppressions *list)
+{
+	VEC_EACH(each, &list->each)
+		VEC_FREE(&each->frames);
+	VEC_FREE(&list->each);
+	arena_free(&list->texts);
 }
 
 /* Only * and ? are special. */
@@ -181,13 +192,14 @@ static bool stack_matches(const text_list *frames, const caller_list *callers)
 	return true;
 }
 
-bool is_suppressed(const struct finding *finding, enum leak_kind leak)
+bool suppressions_match(const struct suppressions *list, const struct finding *finding, enum leak_kind leak,
+			const caller_list *(*name)(struct callers *))
 {
-	VEC_EACH(each, &suppressions)
+	VEC_EACH(each, &list->each)
 		if (each->category && strcmp(each->category, finding->category) == 0 &&
 		    (leak == LEAK_KINDS || each->leak_kinds & 1 << leak) &&
 		    (!each->detail || (finding->detail && strcmp(each->detail, finding->detail) == 0)) &&
-		    stack_matches(&each->frames, callers_named(finding->stack)))
+		    stack_matches(&each->frames, name(finding->stack)))
 			return true;
 	return false;
 }

@@ -72,7 +72,7 @@ struct error *script_compile(const struct script_source *source, struct script *
 	return NULL;
 }
 
-static struct error *lower_all(struct script *script, bool *with_loops)
+struct error *script_lower(struct script *script)
 {
 	script->lowering = (struct lowering_context){ &script->unit, &script->checked, RING_FOR_REQUESTS,
 						      .cpus = libbpf_num_possible_cpus(),
@@ -87,7 +87,7 @@ static struct error *lower_all(struct script *script, bool *with_loops)
 		struct ir_program *lowered = VEC_LAST(&script->lowered);
 		lower_program(&script->lowering, program, false, lowered);
 		TRY(TAKE(script->unit.error));
-		*with_loops |= lowered->functions.count > 1;
+		script->has_loops |= lowered->functions.count > 1;
 		for (size_t i = 0; i < ROUTINES; i++)
 			script->routines_used[i] |= lowered->routines[i];
 	}
@@ -185,10 +185,9 @@ static struct error *load_program(struct script *script, const struct program *p
 
 struct error *script_load(struct script *script)
 {
-	bool with_loops = false;
-	TRY(lower_all(script, &with_loops));
+	TRY(script_lower(script));
 	TRY(maps_create(script));
-	TRY(routines_open(&script->routines, script->routines_used, with_loops));
+	TRY(routines_open(&script->routines, script->routines_used, script->has_loops));
 	for (size_t i = 0; i < script->lowered.count; i++) {
 		TRY(script_check_signals());
 		VEC_PUSH(&script->programs, -1);

@@ -12,7 +12,7 @@ struct script {
 
 	struct lowering_context lowering;
 	VEC(struct ir_program) lowered;
-	bool routines_used[ROUTINES];
+	bool routines_used[ROUTINES], has_loops;
 	struct routines routines;
 	VEC(int) maps;     /* As in struct linkage; -1 if it is not needed. */
 	VEC(int) programs; /* -1 for one that was left out. */
@@ -34,6 +34,8 @@ struct script {
 	VEC(uint64_t) told;    /* Of each trouble, the count at the last look. */
 };
 
+/* The part of script_load that needs no kernel: fills `lowered`. */
+struct error *script_lower(struct script *script);
 /* Starting many probes takes long, and the target holds back the signals meanwhile. */
 struct error *script_check_signals(void);
 /* Shows the unit's new warnings. */

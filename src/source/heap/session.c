@@ -83,7 +83,7 @@ struct error *heap_session_run(struct heap_session *session, uint64_t duration)
 	end.end.reason = target->interrupted ? END_INTERRUPTED : exited ? END_EXITED : END_DURATION;
 	end.end.wait_status = exited && target->launch ? launch_wait(target->launch) : 0;
 	TRY(writer_add(session->writer, &end, NULL));
-	return writer_finish(session->writer, end.time);
+	return writer_finish(session->writer);
 }
 
 void heap_session_drop(struct heap_session *session)

@@ -57,9 +57,8 @@ static struct error *read_line(struct sums *sums, char *line, size_t number, siz
 				 .count = (uint64_t)count };
 	for (char *name; (name = strsep(&line, ";"));)
 		if (*name)
-			sum.stack = names_stack(&sums->names, sum.stack, frame_named(&sums->names, name));
-	VEC_PUSH(&sums->sums, sum);
-	return NULL;
+			TRY(sums_call(sums, &sum.stack, frame_named(&sums->names, name)));
+	return sums_add(sums, sum);
 }
 
 struct error *folded_read(struct bytes text, struct sums *sums)

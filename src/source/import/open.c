@@ -9,7 +9,7 @@
 #define REMEDY "name a recording with -i FILE, or make one with: sonde record -- COMMAND"
 
 enum {
-	HEAD_BYTES = 16
+	HEAD_BYTES = FILE_HEADER_BYTES + MAGIC_BYTES
 };
 
 struct format {
@@ -18,11 +18,6 @@ struct format {
 	struct error *(*open)(struct input **input, struct recording **out);
 };
 
-static bool own_begins(struct bytes head)
-{
-	return head.size >= MAGIC_BYTES && memcmp(head.data, FILE_MAGIC, MAGIC_BYTES) == 0;
-}
-
 static struct error *own_open(struct input **input, struct recording **out)
 {
 	TRY(input_finish(*input));
@@ -30,7 +25,7 @@ static struct error *own_open(struct input **input, struct recording **out)
 }
 
 static const struct format formats[] = {
-	{ own_begins, own_open },
+	{ recording_begins, own_open },
 	{ perf_data_begins, perf_data_open },
 };
 

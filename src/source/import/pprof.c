@@ -2,13 +2,12 @@
 #include "rec/pprof.h"
 
 #include "base/clock.h"
+#include "out/text.h"
 #include "source/import/sums.h"
 
 enum {
 	TYPES_MAX = 32,
 	SMALL_FIELDS = 16,
-	/* A few bytes can name a location that has many lines. */
-	LEVELS_MAX = 20000000,
 };
 
 struct field {
@@ -34,7 +33,7 @@ struct reading {
 	struct map locations;           /* Id to frame_list, the innermost first */
 	struct numbers profile;
 	uint64_t period_unit;
-	size_t levels;
+	size_t levels; /* A few bytes can name a location that has many lines. */
 	bool damaged;
 };
 
@@ -79,13 +78,13 @@ static struct numbers numbers_of(struct reading *r, struct bytes message)
 	return numbers;
 }
 
-/* A repeated number comes singly or packed. */
+/* A repeated number comes singly or packed. One too many is enough to have the sample refused. */
 static void add_numbers(struct reading *r, struct field field, number_list *list)
 {
 	struct cursor c = cursor_over(field.bytes);
-	if (!field.has_bytes)
+	if (!field.has_bytes && list->count <= STACK_DEPTH_MAX)
 		VEC_PUSH(list, field.number);
-	while (cursor_left(&c))
+	while (cursor_left(&c) && list->count <= STACK_DEPTH_MAX)
 		VEC_PUSH(list, cursor_uleb(&c));
 	r->damaged |= c.failed;
 }
@@ -114,7 +113,12 @@ static void add_string(struct reading *r, struct bytes text)
 static struct error *read_parts(struct reading *r, struct bytes message)
 {
 	struct cursor c = cursor_over(message);
+	size_t parts = 0;
 	for (struct field field; next_field(r, &c, &field);) {
+		if (++parts > SUMS_ENTRIES_MAX)
+			return error_new(
+				"as pprof, it may have %s samples, locations, functions and strings at most",
+				figure_count(SUMS_ENTRIES_MAX).text);
 		struct map *by_id = field.id == PPROF_MAPPING    ? &r->mappings
 				    : field.id == PPROF_FUNCTION ? &r->functions
 								 : NULL;
@@ -159,15 +163,25 @@ static void add_frame(struct reading *r, frame_list *frames, struct frame frame,
 	VEC_PUSH(frames, names_frame(&r->sums->names, frame));
 }
 
-static void read_location(struct reading *r, struct bytes message)
+static struct error *count_levels(struct reading *r, size_t more)
+{
+	r->levels += more;
+	if (r->levels <= SUMS_LEVELS_MAX)
+		return NULL;
+	return error_new("as pprof, its locations and samples may have %s frames together at most",
+			 figure_count(SUMS_LEVELS_MAX).text);
+}
+
+static struct error *read_location(struct reading *r, struct bytes message)
 {
 	struct numbers location = numbers_of(r, message);
 	const struct module *module = module_of(r, location.at[PPROF_LOCATION_MAPPING]);
 	SCOPED(vec_drop) VEC(struct numbers) lines = { 0 };
 	struct field field;
 	for (struct cursor c = cursor_over(message); next_field(r, &c, &field);)
-		if (field.id == PPROF_LOCATION_LINE)
+		if (field.id == PPROF_LOCATION_LINE && lines.count <= STACK_DEPTH_MAX)
 			VEC_PUSH(&lines, numbers_of(r, field.bytes));
+	TRY(count_levels(r, lines.count));
 
 	frame_list *frames = map_put(&r->locations, &location.at[PPROF_ID], NULL);
 	struct frame frame = { .address = location.at[PPROF_LOCATION_ADDRESS] };
@@ -177,7 +191,7 @@ static void read_location(struct reading *r, struct bytes message)
 		const struct numbers *function = map_find(&r->functions, &line->at[PPROF_LINE_FUNCTION]);
 		r->damaged |= !function;
 		if (!function)
-			return;
+			break;
 		frame.file = optional_string(r, function->at[PPROF_FUNCTION_FILE]);
 		frame.line = line->at[PPROF_LINE_NUMBER];
 		frame.inlined = line != VEC_LAST(&lines);
@@ -185,18 +199,20 @@ static void read_location(struct reading *r, struct bytes message)
 			  (struct function){ .name = optional_string(r, function->at[PPROF_FUNCTION_NAME]),
 					     .module = module });
 	}
+	return NULL;
 }
 
-static const struct stack *stack_of(struct reading *r, const number_list *ids)
+static struct error *read_stack(struct reading *r, const number_list *ids, const struct stack **stack)
 {
-	const struct stack *stack = NULL;
-	for (size_t i = ids->count; i-- && r->levels <= LEVELS_MAX;) {
+	for (size_t i = ids->count; i--;) {
 		const frame_list *frames = map_find(&r->locations, &ids->items[i]);
 		r->damaged |= !frames;
-		for (size_t level = frames ? frames->count : 0; level--; r->levels++)
-			stack = names_stack(&r->sums->names, stack, frames->items[level]);
+		size_t count = frames ? frames->count : 0;
+		TRY(count_levels(r, count));
+		while (count--)
+			TRY(sums_call(r->sums, stack, frames->items[count]));
 	}
-	return stack;
+	return NULL;
 }
 
 /* Time on the CPU gets sonde's own name for it, so that it reads as time and compares with a recording. */
@@ -235,7 +251,7 @@ static struct error *add_values(struct reading *r, struct stack_sum sum, const n
 		sum.count = counted ? values->items[0] : samples_behind(r, values, i);
 		if (!sum.weight || (counted && i == 0))
 			continue;
-		VEC_PUSH(&r->sums->sums, sum);
+		TRY(sums_add(r->sums, sum));
 		/* Counters are listed as they are first seen. */
 		if (i == first) {
 			*VEC_LAST(&r->sums->sums) = r->sums->sums.items[0];
@@ -260,9 +276,7 @@ static struct error *read_sample(struct reading *r, struct bytes message, const 
 		else if (strcmp(string_of(r, label.at[PPROF_LABEL_KEY]), "comm") == 0)
 			sum.comm = string_of(r, label.at[PPROF_LABEL_TEXT]);
 	}
-	sum.stack = stack_of(r, &ids);
-	if (r->levels > LEVELS_MAX)
-		return error_new("its stacks have more than %d frames together", LEVELS_MAX);
+	TRY(read_stack(r, &ids, &sum.stack));
 	if (r->damaged || values.count != counters->count)
 		return error_new("as pprof, a sample is damaged, or names a location, function or string "
 				 "that is missing");
@@ -277,7 +291,7 @@ struct error *pprof_read(struct bytes message, struct sums *sums)
 			     .locations = MAP_OF(uint64_t, frame_list) };
 	TRY(read_parts(&r, message));
 	VEC_EACH(location, &r.unplaced)
-		read_location(&r, *location);
+		TRY(read_location(&r, *location));
 	SCOPED(vec_drop) text_list counters = { 0 };
 	size_t first = r.types.count - 1; /* The default type, unless one is named. */
 	VEC_EACH(type, &r.types) {

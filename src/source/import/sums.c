@@ -12,6 +12,28 @@ enum {
 	HEAD_BYTES = 64 << 10,
 };
 
+struct error *sums_call(struct sums *sums, const struct stack **stack, const struct frame *frame)
+{
+	if (*stack && (*stack)->depth == STACK_DEPTH_MAX)
+		return error_new("a stack may have %s frames at most", figure_count(STACK_DEPTH_MAX).text);
+	if (sums->names.stacks.count == SUMS_LEVELS_MAX)
+		return error_new("its stacks may have %s frames together at most",
+				 figure_count(SUMS_LEVELS_MAX).text);
+	*stack = names_stack(&sums->names, *stack, frame);
+	return NULL;
+}
+
+struct error *sums_add(struct sums *sums, struct stack_sum sum)
+{
+	if (sums->sums.count == SUMS_ENTRIES_MAX)
+		return error_new("it may have %s values at most", figure_count(SUMS_ENTRIES_MAX).text);
+	if (__builtin_add_overflow(sums->weight, sum.weight, &sums->weight) ||
+	    __builtin_add_overflow(sums->count, sum.count, &sums->count))
+		return error_new("its values add up to more than 64 bits hold");
+	VEC_PUSH(&sums->sums, sum);
+	return NULL;
+}
+
 static struct error *replay(struct importer *importer, struct event_sink *sink)
 {
 	const struct sums *sums = CONTAINER_OF(importer, struct sums, importer);
