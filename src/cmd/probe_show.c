@@ -125,8 +125,8 @@ struct error *probing_show_lines(struct probing *probing, const char *text)
 	}
 	TRY(lines_survey(probing->subject, &spec, &entries, &listing.range, &listing.usable));
 	SCOPED(error_drop)
-	struct error *err =
-		source_text_read(listing.range.path, &probing->args->sources, &probing->arena, &listing.text);
+	struct error *err = source_text_read(listing.range.path, subject_owner(probing->subject),
+					     &probing->args->sources, &probing->arena, &listing.text);
 	if (err)
 		notice("%s, so only numbers are shown; -s names the folder of the sources", err->message);
 	listing.function = spec.function;

@@ -206,13 +206,14 @@ struct annotation annotation_of(struct annotator *annotator, const struct profil
 					 .self_only = run->flags & RUN_NO_CALL_SITES };
 	annotation.function = copy_function(&annotation.strings, function);
 	SCOPED(vec_drop) spot_list spots = find_spots(profile, section, function);
-	uint64_t built = annotation_add_code(&annotation, annotator, run, &spots);
+	uint64_t built = annotation_add_code(&annotation, annotator, profile->rec, &spots);
 	count(&annotation, profile, function, &spots);
 	if (annotation.self_only && annotation_has_callees(&annotation))
 		annotation_note(
 			&annotation,
 			"only self cost is shown by line; sonde callgraph --json has that of each call site");
-	annotation_add_source(&annotation, annotator, built ? MIN(built, run->start_date) : run->start_date);
+	annotation_add_source(&annotation, annotator, recording_user(profile->rec),
+			      built ? MIN(built, run->start_date) : run->start_date);
 	annotation.section.counter = strpool_intern(&annotation.strings, section.counter);
 	return annotation;
 }

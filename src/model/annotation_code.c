@@ -139,9 +139,10 @@ static bool knows_start(struct machine_code *code, const struct frame *host)
 	return names.symbol_offset == 1;
 }
 
-static struct error *open_code(struct reader *reader, struct code_store *store, const struct run_info *run,
+static struct error *open_code(struct reader *reader, struct code_store *store, const struct recording *rec,
 			       const spot_list *spots)
 {
+	const struct run_info *run = recording_run(rec);
 	const struct spot *first = spots->items;
 	const struct module *module = first->frame->function->module;
 	struct utsname system;
@@ -154,7 +155,10 @@ static struct error *open_code(struct reader *reader, struct code_store *store, 
 	    strcmp(system.release, run->kernel_release) != 0)
 		return error_new("the recording is of Linux %s, and this is %s", run->kernel_release,
 				 system.release);
-	TRY(code_store_open(store, module, (pid_t)first->pid, &reader->code));
+	/* A build id shows that a file is the one that ran, unless a stranger has written it down. */
+	bool proven = module->build_id || module->kind == MODULE_KERNEL;
+	uid_t user = proven ? recording_stranger(rec) : recording_user(rec);
+	TRY(code_store_open(store, module, (pid_t)first->pid, user, &reader->code));
 	TRY(check_unchanged(reader->code, run, spots));
 	if (!knows_start(reader->code, first->host))
 		return error_new("neither a symbol nor unwind data tells where this function begins");
@@ -198,7 +202,7 @@ static struct error *disassemble(struct reader *reader, const spot_list *spots)
 }
 
 uint64_t annotation_add_code(struct annotation *annotation, struct annotator *annotator,
-			     const struct run_info *run, const spot_list *spots)
+			     const struct recording *rec, const spot_list *spots)
 {
 	if (!spots->count || frame_in_script(spots->items[0].frame))
 		return 0;
@@ -206,7 +210,7 @@ uint64_t annotation_add_code(struct annotation *annotation, struct annotator *an
 		annotator->store = code_store_new(annotator->code_folder);
 	struct reader reader = { .annotation = annotation,
 				 .flags = annotator->syntax == SYNTAX_INTEL ? DISASSEMBLE_INTEL : 0 };
-	struct error *err = open_code(&reader, annotator->store, run, spots);
+	struct error *err = open_code(&reader, annotator->store, rec, spots);
 	if (!err)
 		err = disassemble(&reader, spots);
 	annotation->disassembled = !err;

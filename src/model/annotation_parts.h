@@ -14,9 +14,10 @@ typedef VEC(struct spot) spot_list;
 
 /* `spots` are in order of address. Returns the date of the module's file, or 0. */
 uint64_t annotation_add_code(struct annotation *annotation, struct annotator *annotator,
-			     const struct run_info *run, const spot_list *spots);
+			     const struct recording *rec, const spot_list *spots);
 /* Gives the lines their text and their neighbours. A file that is newer than `date` gets a note. */
-void annotation_add_source(struct annotation *annotation, const struct annotator *annotator, uint64_t date);
+void annotation_add_source(struct annotation *annotation, const struct annotator *annotator, uid_t reader,
+			   uint64_t date);
 /* The instruction that covers the address, or NULL. */
 struct annotated_instruction *annotation_instruction_at(const struct annotation *annotation,
 							uint64_t address);

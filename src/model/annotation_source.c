@@ -11,6 +11,7 @@ enum {
 struct sources {
 	struct annotation *annotation;
 	const text_list *folders;
+	uid_t reader;
 	uint64_t date;
 	struct map texts; /* From a path to struct source_text. */
 };
@@ -23,7 +24,8 @@ static const struct source_text *text_of(struct sources *sources, const char *fi
 	struct source_text *text = map_put(&sources->texts, &file, &fresh);
 	if (!fresh)
 		return text;
-	struct error *err = source_text_read(file, sources->folders, &annotation->strings.arena, text);
+	struct error *err =
+		source_text_read(file, sources->reader, sources->folders, &annotation->strings.arena, text);
 	if (err && own)
 		annotation_note_error(annotation, "source",
 				      error_hint(err, "name a folder that has it with --source-dir"));
@@ -100,9 +102,10 @@ static void drop_blank_lines(struct annotation *annotation)
 	annotation->lines.count = kept;
 }
 
-void annotation_add_source(struct annotation *annotation, const struct annotator *annotator, uint64_t date)
+void annotation_add_source(struct annotation *annotation, const struct annotator *annotator, uid_t reader,
+			   uint64_t date)
 {
-	struct sources sources = { annotation, &annotator->source_folders, date,
+	struct sources sources = { annotation, &annotator->source_folders, reader, date,
 				   MAP_OF(const char *, struct source_text) };
 	const struct module *module = annotation->function->module;
 	if (!annotation->lines.count && annotation->disassembled && module->kind == MODULE_FILE)

@@ -16,6 +16,7 @@ sources += files(
   'sockets.c',
   'spool.c',
   'home.c',
+  'rights.c',
   'writable.c',
   'topology.c',
   'user.c',

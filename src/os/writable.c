@@ -8,6 +8,7 @@
 #include <sys/vfs.h>
 
 #include "base/alloc.h"
+#include "os/rights.h"
 
 enum {
 	LINKS_MAX = 40, /* As in the kernel. */
@@ -22,19 +23,6 @@ struct walk {
 	unsigned links;
 };
 
-/* In a user namespace that does not map root, the system's files have the owner that / has. */
-static bool is_self_or_system(uid_t user)
-{
-	struct stat top;
-	return user == 0 || user == geteuid() || (stat("/", &top) == 0 && user == top.st_uid);
-}
-
-static bool is_stranger(uid_t user)
-{
-	const char *invoker = getenv("SUDO_UID");
-	return !is_self_or_system(user) && !(invoker && strtoul(invoker, NULL, 10) == user);
-}
-
 static struct stat folder_status(const struct writable *end)
 {
 	struct stat status = { .st_uid = -1, .st_mode = ACCESSPERMS };
@@ -47,7 +35,7 @@ static bool may_be_planted(const struct writable *end)
 {
 	struct stat folder = folder_status(end);
 	return end->status.st_nlink > 1 && !S_ISDIR(end->status.st_mode) &&
-	       (is_stranger(folder.st_uid) || folder.st_mode & (S_IWGRP | S_IWOTH));
+	       (user_is_stranger(folder.st_uid) || folder.st_mode & (S_IWGRP | S_IWOTH));
 }
 
 static struct error *cannot_write(const struct writable *end, int code)
@@ -79,7 +67,7 @@ static bool may_follow(const struct walk *walk)
 		return true;
 	uid_t owner = end->status.st_uid;
 	return !may_be_planted(end) &&
-	       (walk->flags & FOLDER_OWN ? is_self_or_system(owner) : !is_stranger(owner));
+	       (walk->flags & FOLDER_OWN ? user_is_self_or_system(owner) : !user_is_stranger(owner));
 }
 
 static void enter(struct writable *end, int folder)
@@ -101,7 +89,7 @@ static void take_name(struct walk *walk)
 static int open_name(const struct walk *walk)
 {
 	const struct writable *end = walk->end;
-	if (walk->flags & FOLDER_MAKE && is_self_or_system(folder_status(end).st_uid))
+	if (walk->flags & FOLDER_MAKE && user_is_self_or_system(folder_status(end).st_uid))
 		mkdirat(end->folder, end->name, S_IRWXU);
 	int flags = O_PATH | O_NOFOLLOW | O_CLOEXEC, fd = openat(end->folder, end->name, flags | O_DIRECTORY);
 	return fd < 0 && errno == ENOTDIR ? openat(end->folder, end->name, flags) : fd;
@@ -144,7 +132,7 @@ static struct error *step(struct walk *walk, bool *done)
 			return cannot_write(end, errno);
 		end->open_already = *done;
 	}
-	if (walk->flags & FOLDER_OWN && geteuid() == 0 && !is_self_or_system(end->status.st_uid))
+	if (walk->flags & FOLDER_OWN && geteuid() == 0 && !user_is_self_or_system(end->status.st_uid))
 		return refuse(end);
 	if (!*done)
 		enter(end, TAKE_FD(fd));
@@ -184,7 +172,7 @@ void writable_drop(struct writable **owner)
 
 bool writable_is_foreign(const struct writable *end)
 {
-	return !end->open_already && is_stranger(end->status.st_uid);
+	return !end->open_already && user_is_stranger(end->status.st_uid);
 }
 
 struct error *writable_check(const struct writable *end)

@@ -1,6 +1,6 @@
 /* The one way to a file or folder that sonde writes. Root often works where others can write, and names such
  * as sonde.data are easy to foresee. So a path is followed a name at a time, and never through a stranger's
- * link. A stranger is anyone but this user, root, and whoever ran sudo. */
+ * link: see user_is_stranger. */
 #pragma once
 
 #include <sys/stat.h>

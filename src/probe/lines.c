@@ -256,7 +256,7 @@ struct error *lines_find_places(struct subject *subject, const struct probe_spec
 		return into->count ? NULL : no_code_on(spec, range, &statements);
 	}
 	struct source_text text = { 0 };
-	TRY(source_text_read(range.path, &(text_list){ 0 }, &subject->arena, &text));
+	TRY(source_text_read(range.path, subject_owner(subject), &(text_list){ 0 }, &subject->arena, &text));
 	for (size_t line = range.first; line <= MIN(range.last, text.lines.count); line++)
 		if (line_matches(spec->pattern, text.lines.items[line - 1]))
 			add_line(subject, &statements, line, into);

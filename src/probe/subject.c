@@ -243,3 +243,8 @@ const struct btf *subject_btf(struct subject *subject, const char *module)
 	libbpf_set_print(printer);
 	return btf;
 }
+
+uid_t subject_owner(const struct subject *subject)
+{
+	return subject->image ? subject->image->owner : 0;
+}

@@ -44,6 +44,8 @@ struct subject {
 
 struct error *subject_open(struct probe_home home, struct subject **out);
 void subject_drop(struct subject **owner);
+/* Who owns its file, and so has chosen the paths in its debug data. */
+uid_t subject_owner(const struct subject *subject);
 /* The path of the running kernel's debug data, which the caller frees; or NULL. */
 char *subject_find_vmlinux(void);
 

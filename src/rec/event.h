@@ -35,6 +35,7 @@ enum event_kind {
 	EVENT_COMMAND,       /* The process's command line, at an exec or when it was found. */
 	EVENT_READING,  /* A new value of a limit that the target is under, or of a count of its effects. */
 	EVENT_OOM_KILL, /* The thread is ending because the OOM killer chose its process. */
+	EVENT_USER,     /* A watched process runs as this user. */
 
 	/* These keep the tracker's picture of a process true. They are not stored. */
 	EVENT_MAP = 64,
@@ -192,6 +193,9 @@ struct event {
 			uint64_t address, offset;
 			const char *function;
 		} late_name;
+		struct {
+			uint32_t id;
+		} user;
 		struct {
 			uint32_t parent_pid, parent_tid;
 			bool found; /* It existed before; the parent is then its process's parent. */

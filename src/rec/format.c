@@ -62,6 +62,7 @@ static const struct field *const rows[] = {
 	[EVENT_COMMAND] = ROW(FIELD(command.words)),
 	[EVENT_READING] = ROW(FIELD(reading.subject), FIELD(reading.kind), FIELD(reading.value)),
 	[EVENT_OOM_KILL] = ROW(FIELD(oom_kill.peak)),
+	[EVENT_USER] = ROW(FIELD(user.id)),
 };
 
 const struct field *event_fields(uint64_t kind)

@@ -1,5 +1,6 @@
 #include "rec/health.h"
 
+#include "os/rights.h"
 #include "out/text.h"
 
 static void add_loss(struct recording_health *health, const struct event *event)
@@ -32,6 +33,8 @@ void health_observe(struct recording_health *health, const struct event *event)
 		add_loss(health, event);
 	else if (event->kind == EVENT_NOTE)
 		add_note(health, event->note.text);
+	else if (event->kind == EVENT_USER)
+		health->user = user_joint(health->user, event->user.id);
 }
 
 void health_warnings(const struct recording_health *health, struct arena *arena, text_list *warnings)

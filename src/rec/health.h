@@ -14,6 +14,7 @@ struct recording_health {
 	uint64_t end;           /* When watching stopped, or the time of the last event. */
 	bool finished;          /* The recorder closed it. */
 	uint64_t damaged_bytes; /* Skipped. */
+	uint32_t user;          /* The joint user of the processes. */
 	uint64_t stacks, cut_stacks;
 	VEC(struct loss_total) losses;
 	text_list notes;

@@ -5,6 +5,7 @@
 #include <sys/stat.h>
 #include <zstd.h>
 
+#include "os/rights.h"
 #include "out/text.h"
 #include "rec/decode.h"
 #include "rec/format.h"
@@ -18,6 +19,7 @@ struct recording {
 	uint64_t size;     /* When it was opened; a recorder may still be adding to it. */
 	uint64_t followed; /* How far a live one has been read; otherwise 0. */
 	const char *name;
+	uid_t owner; /* Of the file. */
 	bool header_damaged, replayed, warned;
 	struct run_info run;
 	struct recording_health health;
@@ -206,7 +208,11 @@ static struct error *attach(struct recording *rec, int fd, const char *name)
 	rec->decoder.names = &rec->names;
 	rec->zstd = ZSTD_createDCtx();
 	rec->fd = fcntl(fd, F_DUPFD_CLOEXEC, 0);
-	return rec->fd < 0 || !rec->zstd ? error_errno(errno, "cannot read %s", name) : NULL;
+	struct stat status;
+	if (!rec->zstd || fstat(rec->fd, &status) != 0)
+		return error_errno(errno, "cannot read %s", name);
+	rec->owner = status.st_uid;
+	return NULL;
 }
 
 static struct error *open_fd(int fd, const char *name, const struct kind *wanted, struct recording **out)
@@ -253,10 +259,10 @@ struct error *recording_open_library(const char *path, struct recording **out)
 	return open_path(path, &library_trace, out);
 }
 
-struct recording *recording_import(const char *name, struct importer *importer)
+struct recording *recording_import(const char *name, uid_t owner, struct importer *importer)
 {
 	struct recording *rec = NEW(struct recording);
-	*rec = (struct recording){ .fd = -1, .run = importer->run, .importer = importer };
+	*rec = (struct recording){ .fd = -1, .owner = owner, .run = importer->run, .importer = importer };
 	rec->name = strpool_intern(&rec->names.strings, name);
 	return rec;
 }
@@ -276,6 +282,16 @@ void recording_drop(struct recording **owner)
 	buffer_free(&rec->plain);
 	ZSTD_freeDCtx(rec->zstd);
 	free(rec);
+}
+
+uid_t recording_stranger(const struct recording *rec)
+{
+	return user_if_stranger(rec->owner);
+}
+
+uid_t recording_user(const struct recording *rec)
+{
+	return user_joint(recording_stranger(rec), rec->health.user);
 }
 
 const struct run_info *recording_run(const struct recording *rec)

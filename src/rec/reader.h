@@ -24,9 +24,13 @@ struct error *recording_open_library(const char *path, struct recording **out);
 /* A profile from an open file, which stays the caller's. `name` is for messages. */
 struct error *recording_open_fd(int fd, const char *name, struct recording **out);
 /* A profile in another tool's format. Takes over `importer`. */
-struct recording *recording_import(const char *name, struct importer *importer);
+struct recording *recording_import(const char *name, uid_t owner, struct importer *importer);
 void recording_drop(struct recording **owner);
 
+/* The owner of its file if that is a stranger, who may have written anything into it; or 0. */
+uid_t recording_stranger(const struct recording *rec);
+/* After a replay: with whose rights root reads the files that it names. */
+uid_t recording_user(const struct recording *rec);
 const struct run_info *recording_run(const struct recording *rec);
 /* Gives every event to `sink` in time order. May be repeated: names and stacks keep their identity. */
 struct error *recording_replay(struct recording *rec, struct event_sink *sink);

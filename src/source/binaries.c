@@ -1,6 +1,7 @@
 #include "source/binaries.h"
 
 #include "os/proc.h"
+#include "os/rights.h"
 #include "sym/elf.h"
 
 #define DELETED " (deleted)"
@@ -75,7 +76,9 @@ static char *open_recorded(const struct binaries *binaries, const struct image_q
 			   struct image **out)
 {
 	struct stat now;
-	SCOPED(error_drop) struct error *err = image_open_recorded(query, out);
+	struct image_query theirs = *query;
+	theirs.reader = user_if_stranger(binaries->recording->st_uid);
+	SCOPED(error_drop) struct error *err = image_open_recorded(&theirs, out);
 	if (err)
 		return xasprintf("%s%s%s", err->message, err->hint ? ": " : "", err->hint ? err->hint : "");
 	if (query->build_id.size || stat(query->path, &now) != 0 ||

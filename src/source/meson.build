@@ -15,4 +15,5 @@ sources += files(
   'target.c',
   'trace_session.c',
   'tracker.c',
+  'users.c',
 )

@@ -15,6 +15,7 @@
 #include "source/pressure.h"
 #include "source/sorter.h"
 #include "source/tracker.h"
+#include "source/users.h"
 #include "source/watch/watch.h"
 
 enum {
@@ -39,6 +40,7 @@ struct session {
 	struct symbolizer *symbolizer;
 	struct recording_file file;
 	struct writer *writer;
+	struct users users;
 
 	struct run_info run;
 	struct pressure pressure;
@@ -189,6 +191,7 @@ static struct error *write_placed(struct tracker_output *output, const struct ev
 	struct session *session = CONTAINER_OF(output, struct session, placed);
 	if (event->kind == EVENT_SAMPLE)
 		session->pressure.running = event->tid;
+	TRY(users_observe(&session->users, event, session->writer));
 	return writer_add(session->writer, event, trail);
 }
 
@@ -224,6 +227,7 @@ static struct error *begin(struct session *session)
 				 : recording_file_create(&session->file, session->config.path));
 	TRY(writer_open(session->file.fd, session->file.name, &session->run,
 			symbolizer_namer(session->symbolizer), &session->writer));
+	TRY(users_begin(&session->users, target, session->writer));
 	session->placed.accept = write_placed;
 	session->tracker->output = &session->placed;
 	session->run.start = session->still.since = clock_now();

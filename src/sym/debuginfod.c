@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "base/clock.h"
+#include "os/writable.h"
 
 #define SILENCE_MAX (2 * SECOND)
 #define WAIT_MAX (20 * SECOND) /* For all files together. */
@@ -59,15 +60,36 @@ static struct debuginfod_session *session_new(void)
 	return memcpy(NEW(struct debuginfod_session), &session, sizeof session);
 }
 
+/* The library writes and deletes in its cache by path, and finds that through any of these. */
+static const char *foreign_cache_variable(void)
+{
+	static const char *const variables[] = { "DEBUGINFOD_CACHE_PATH", "HOME", "XDG_CACHE_HOME" };
+	for (size_t i = 0; geteuid() == 0 && i < COUNT_OF(variables); i++) {
+		const char *path = getenv(variables[i]);
+		SCOPED(fd_drop) int folder = path ? writable_folder(path, FOLDER_OWN | FOLDER_MAKE) : -1;
+		if (path && *path && folder < 0)
+			return variables[i];
+		if (path && i == 0)
+			break;
+	}
+	return NULL;
+}
+
 static bool start(struct debuginfod *servers, struct warnings *warnings)
 {
 	if (servers->off || servers->session)
 		return !servers->off;
 	const char *urls = getenv("DEBUGINFOD_URLS");
 	bool configured = urls && urls[strspn(urls, " ")];
-	servers->session = configured ? session_new() : NULL;
+	const char *foreign = configured ? foreign_cache_variable() : NULL;
+	servers->session = configured && !foreign ? session_new() : NULL;
 	servers->off = !servers->session;
-	if (configured && servers->off)
+	if (foreign)
+		warnings_add(warnings,
+			     "DEBUGINFOD_URLS is ignored: %s leads to another user's folder; use sudo -H, or "
+			     "set DEBUGINFOD_CACHE_PATH to one of root's",
+			     foreign);
+	else if (configured && servers->off)
 		warnings_add(warnings, "DEBUGINFOD_URLS is ignored: install libdebuginfod.so.1 to use it");
 	return !servers->off;
 }

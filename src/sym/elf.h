@@ -18,6 +18,7 @@ struct image {
 	struct bytes bytes;
 	struct guard *guard; /* Set if `bytes` is a file that the image has mapped. */
 	void *allocation;    /* Set if `bytes` is heap memory that the image owns. */
+	uid_t owner;         /* Of the file, or 0. */
 	GElf_Ehdr header;
 	VEC(GElf_Phdr) segments;
 	VEC(struct section) sections; /* By their number in the file. */

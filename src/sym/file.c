@@ -3,20 +3,31 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <libdeflate.h>
+#include <linux/openat2.h>
 #include <pthread.h>
 #include <signal.h>
 #include <stdatomic.h>
 #include <sys/mman.h>
+#include <sys/syscall.h>
 
 #include "base/alloc.h"
+#include "os/rights.h"
 
 enum {
-	PAGE_BYTES = 4096
+	PAGE_BYTES = 4096,
+	INSIDE = RESOLVE_IN_ROOT | RESOLVE_NO_MAGICLINKS,
 };
 
-struct error *file_open_regular(const char *path, int flags, int *fd, struct stat *status)
+static int find(int folder, const char *path, struct open_how how)
 {
-	SCOPED(fd_drop) int place = open(path, O_PATH | O_CLOEXEC | flags);
+	how.flags |= O_PATH | O_CLOEXEC;
+	return (int)syscall(SYS_openat2, folder, path, &how, sizeof how);
+}
+
+static struct error *open_resolved(int folder, const char *path, struct open_how how, int *fd,
+				   struct stat *status)
+{
+	SCOPED(fd_drop) int place = find(folder, path, how);
 	if (place < 0 || fstat(place, status) != 0)
 		return error_errno(errno, "cannot open %s", path);
 	if (!S_ISREG(status->st_mode))
@@ -24,6 +35,32 @@ struct error *file_open_regular(const char *path, int flags, int *fd, struct sta
 	SCOPED(memory_drop) char *link = xasprintf("/proc/self/fd/%d", place);
 	*fd = open(link, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
 	return *fd < 0 ? error_errno(errno, "cannot open %s", path) : NULL;
+}
+
+struct error *file_open_regular(const char *path, uid_t reader, int *fd, struct stat *status)
+{
+	if (!reader || geteuid() != 0)
+		return open_resolved(AT_FDCWD, path, (struct open_how){ 0 }, fd, status);
+	/* The working folder and the links of /proc would lead past folders that are closed to the reader. */
+	SCOPED(memory_drop) char *here = *path == '/' ? NULL : getcwd(NULL, 0);
+	SCOPED(memory_drop) char *whole = here ? xasprintf("%s/%s", here, path) : xstrdup(path);
+	SCOPED(disguise_end) struct disguise disguise = { 0 };
+	struct error *err =
+		disguise_begin(&disguise, reader) && *whole == '/'
+			? open_resolved(AT_FDCWD, whole,
+					(struct open_how){ .resolve = RESOLVE_NO_MAGICLINKS }, fd, status)
+			: error_errno(EACCES, "cannot open %s", path);
+	return err && err->code == EACCES ? error_context(err, "with the rights of user %u", reader) : err;
+}
+
+struct error *file_open_inside(int root, const char *path, int flags, int *fd, struct stat *status)
+{
+	return open_resolved(root, path, (struct open_how){ .flags = flags, .resolve = INSIDE }, fd, status);
+}
+
+int folder_open_inside(int root, const char *path)
+{
+	return find(root, path, (struct open_how){ .flags = O_DIRECTORY, .resolve = INSIDE });
 }
 
 /* Guards are reused but never freed, so that the signal handler can walk them without a lock. */

@@ -131,7 +131,8 @@ struct error *image_from_file(int fd, const struct stat *status, const char *nam
 	struct bytes bytes = { mmap(NULL, status->st_size, PROT_READ, MAP_PRIVATE, fd, 0), status->st_size };
 	if (bytes.data == MAP_FAILED)
 		return error_errno(errno, "cannot map %s", name);
-	return image_new((struct image){ .bytes = bytes, .guard = guard_new(bytes) }, name, out);
+	return image_new((struct image){ .bytes = bytes, .guard = guard_new(bytes), .owner = status->st_uid },
+			 name, out);
 }
 
 struct error *image_from_path(const char *path, struct image **out)

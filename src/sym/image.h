@@ -16,6 +16,7 @@ struct image_query {
 	uint64_t size;
 	uint64_t inode;
 	struct bytes build_id;
+	uid_t reader; /* As for file_open_regular; only without a `pid`. */
 };
 
 struct image_section {
@@ -41,6 +42,8 @@ struct bytes image_bytes(const struct image *image);
 void image_release_pages(const struct image *image);
 /* Hexadecimal, or NULL. */
 const char *image_build_id(const struct image *image);
+/* Whether an image's id, or NULL, is the one that was recorded. */
+bool build_id_matches(const char *found, const char *recorded);
 bool image_is_64bit(const struct image *image);
 struct link_addr image_entry(const struct image *image);
 /* The program interpreter's path, or NULL. */

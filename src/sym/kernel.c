@@ -119,7 +119,7 @@ struct error *kernel_symbols_read_running(struct kernel_symbols *symbols, const 
 void kernel_symbols_read_cached(struct kernel_symbols *symbols, const struct kernel_origin *origin)
 {
 	SCOPED(memory_drop) char *id = hex_of(origin->build_id);
-	SCOPED(memory_drop) char *copy = *id ? build_cache_path(id, "kallsyms") : NULL;
+	SCOPED(memory_drop) char *copy = build_cache_path(id, "kallsyms");
 	if (!copy || error_ignore(kernel_symbols_read(symbols, copy)))
 		return;
 	relocate(symbols, origin);

@@ -7,6 +7,10 @@
 #include "sym/build_cache.h"
 #include "sym/elf.h"
 
+enum {
+	KEPT_ID_DIGITS = 40
+};
+
 static const char deleted_mark[] = " (deleted)";
 
 static size_t length_without_mark(const char *path)
@@ -16,13 +20,17 @@ static size_t length_without_mark(const char *path)
 }
 
 /* The kernel keeps 20 bytes of a build id, and some interfaces pad a shorter one with zeros. */
+bool build_id_matches(const char *found, const char *recorded)
+{
+	size_t length = found ? MIN(strlen(found), MAX(strlen(recorded), KEPT_ID_DIGITS)) : 0;
+	return found && strncmp(recorded, found, length) == 0 &&
+	       !recorded[length + strspn(recorded + length, "0")];
+}
+
 static bool has_build_id(const struct image *image, struct bytes wanted)
 {
 	SCOPED(memory_drop) char *hex = hex_of(wanted);
-	if (!image->build_id)
-		return false;
-	size_t common = MIN(strlen(image->build_id), strlen(hex));
-	return strncmp(hex, image->build_id, common) == 0 && !hex[common + strspn(hex + common, "0")];
+	return build_id_matches(image->build_id, hex);
 }
 
 /* On overlayfs, a mapping may show another inode number than stat does. */
@@ -51,7 +59,7 @@ static struct error *open_verified(const struct image_query *query, const char *
 	SCOPED(fd_drop) int fd = -1;
 	SCOPED(image_drop) struct image *image = NULL;
 	struct stat status;
-	TRY(file_open_regular(path, 0, &fd, &status));
+	TRY(file_open_regular(path, query->reader, &fd, &status));
 	TRY(image_from_file(fd, &status, path, &image));
 	if (!is_mapped_file(query, image, status.st_ino))
 		return error_new("%s was replaced after the program mapped it", path);
@@ -128,7 +136,8 @@ struct error *image_open_recorded(const struct image_query *query, struct image 
 {
 	struct image_query anywhere = { .path = query->path,
 					.start = query->start,
-					.build_id = query->build_id };
+					.build_id = query->build_id,
+					.reader = query->reader };
 	SCOPED(image_drop) struct image *image = NULL;
 	SCOPED(error_drop) struct error *err = image_open(&anywhere, &image);
 	if (!query->build_id.size || (image && has_build_id(image, query->build_id))) {
@@ -139,7 +148,7 @@ struct error *image_open_recorded(const struct image_query *query, struct image 
 	static const char *const copies[] = { "elf", "vdso", NULL };
 	for (size_t i = 0; i < COUNT_OF(copies); i++) {
 		SCOPED(memory_drop) char *path = build_cache_path(id, copies[i]);
-		if (!error_ignore(open_verified(&anywhere, path, out)))
+		if (path && !error_ignore(open_verified(&anywhere, path, out)))
 			return NULL;
 	}
 	return error_hint(

@@ -14,6 +14,7 @@ struct machine_code {
 	struct code_store *store;
 	struct binary binary;
 	struct kernel_memory kernel; /* Where the binary has no image. */
+	uid_t reader;
 	uint64_t date;
 	struct map targets; /* From a linked address to its name. */
 };
@@ -56,19 +57,13 @@ void code_store_drop(struct code_store **owner)
 	free(store);
 }
 
-/* The kernel keeps 20 bytes of a build id, and some recordings pad a shorter one with zeros. */
-static bool is_build(const char *found, const char *wanted)
-{
-	return !wanted || (found && strncmp(found, wanted, MIN(strlen(found), strlen(wanted))) == 0);
-}
-
-static struct error *open_path(struct machine_code *code, const char *path)
+static struct error *open_path(struct machine_code *code, const char *path, uid_t reader)
 {
 	const char *wanted = code->binary.module.build_id;
 	SCOPED(image_drop) struct image *image = NULL;
-	TRY(image_open(&(struct image_query){ .path = path }, &image));
+	TRY(image_open(&(struct image_query){ .path = path, .reader = reader }, &image));
 	const char *found = image_build_id(image);
-	if (!is_build(found, wanted))
+	if (wanted && !build_id_matches(found, wanted))
 		return error_new("%s is not the build that was recorded (build id %.12s, not %.12s)", path,
 				 found ? found : "none", wanted);
 	struct stat status;
@@ -77,13 +72,13 @@ static struct error *open_path(struct machine_code *code, const char *path)
 	return NULL;
 }
 
-static PRINTF_LIKE(2, 3) bool try_path(struct machine_code *code, const char *format, ...)
+static PRINTF_LIKE(3, 4) bool try_path(struct machine_code *code, uid_t reader, const char *format, ...)
 {
 	va_list args;
 	va_start(args, format);
 	SCOPED(memory_drop) char *path = xvasprintf(format, args);
 	va_end(args);
-	return !error_ignore(open_path(code, path));
+	return !error_ignore(open_path(code, path, reader));
 }
 
 /* These places are safe only with a build id: the process may be another by now. */
@@ -91,20 +86,19 @@ static bool try_copies(struct machine_code *code)
 {
 	const char *id = code->binary.module.build_id;
 	pid_t pid = code->binary.pid;
-	if (!id || strlen(id) <= 2)
-		return false;
-	SCOPED(memory_drop) char *cached = build_cache_path(id, "elf");
-	return try_path(code, "/proc/%d/root%s", pid, code->binary.module.path) ||
-	       try_path(code, "/proc/%d/exe", pid) || try_path(code, "%s", cached);
+	SCOPED(memory_drop) char *cached = id ? build_cache_path(id, "elf") : NULL;
+	return id && (try_path(code, code->reader, "/proc/%d/root%s", pid, code->binary.module.path) ||
+		      try_path(code, code->reader, "/proc/%d/exe", pid) ||
+		      (cached && try_path(code, code->reader, "%s", cached)));
 }
 
 static struct error *open_file(struct machine_code *code)
 {
 	const char *path = code->binary.module.path, *folder = code->store->folder;
-	if (folder &&
-	    (try_path(code, "%s/%s", folder, path) || try_path(code, "%s/%s", folder, text_basename(path))))
+	if (folder && (try_path(code, strstr(path, "..") ? code->reader : 0, "%s/%s", folder, path) ||
+		       try_path(code, 0, "%s/%s", folder, text_basename(path))))
 		return NULL;
-	SCOPED(error_drop) struct error *err = open_path(code, path);
+	SCOPED(error_drop) struct error *err = open_path(code, path, code->reader);
 	if (!err || try_copies(code))
 		return NULL;
 	if (*path != '/')
@@ -113,9 +107,12 @@ static struct error *open_file(struct machine_code *code)
 					    : "name a folder that has the recorded file with --symfs");
 }
 
-struct error *code_store_open(struct code_store *store, const struct module *module, pid_t pid,
+struct error *code_store_open(struct code_store *store, const struct module *module, pid_t pid, uid_t reader,
 			      struct machine_code **out)
 {
+	if (module->kind == MODULE_KERNEL && reader && geteuid() == 0)
+		return error_new("the kernel's memory is not read for a recording that user %u can write",
+				 reader);
 	struct module wanted = { .id = store->opened.count,
 				 .kind = module->kind,
 				 .path = strpool_intern(&store->strings, module->path),
@@ -132,6 +129,7 @@ struct error *code_store_open(struct code_store *store, const struct module *mod
 	*code = (struct machine_code){ .store = store,
 				       .binary = { .module = wanted, .pid = pid },
 				       .kernel.fd = -1,
+				       .reader = reader,
 				       .targets = MAP_OF(uint64_t, const char *) };
 	TRY(module->kind == MODULE_KERNEL ? kernel_memory_open(&code->kernel) : open_file(code));
 	VEC_PUSH(&store->opened, code);

@@ -13,8 +13,8 @@ struct machine_code;
 struct code_store *code_store_new(const char *folder);
 void code_store_drop(struct code_store **owner);
 /* Opens a file or the kernel, and refuses a file of another build. `pid` is a process that ran the module and
- * may still have it, or 0. The result belongs to the store. */
-struct error *code_store_open(struct code_store *store, const struct module *module, pid_t pid,
+ * may still have it, or 0. `reader` is as for file_open_regular. The result belongs to the store. */
+struct error *code_store_open(struct code_store *store, const struct module *module, pid_t pid, uid_t reader,
 			      struct machine_code **out);
 
 /* When its file was last written, in seconds since 1970, or 0. */

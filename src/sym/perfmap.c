@@ -26,20 +26,29 @@ struct perf_map {
 	char line[LINE_BYTES];
 };
 
-/* /tmp is open to all, so anyone could have put the file there. */
-static struct error *open_trusted(struct perf_map *map, const char *path, uid_t user)
+/* /tmp is open to all, so anyone could have put the file there, or have linked one of root's there. */
+static struct error *open_trusted(struct perf_map *map, int root, const char *path, uid_t user)
 {
 	SCOPED(fd_drop) int fd = -1;
 	struct stat status;
-	TRY(file_open_regular(path, O_NOFOLLOW, &fd, &status));
+	TRY(file_open_inside(root, path, O_NOFOLLOW, &fd, &status));
 	if (status.st_uid != 0 && status.st_uid != user)
 		return error_new("%s belongs to user %u, who is not the one that runs the program", path,
 				 status.st_uid);
+	if (status.st_uid != user && (status.st_nlink > 1 || !(status.st_mode & S_IROTH)))
+		return error_new("%s is root's, and private or a hard link", path);
 	map->file = fdopen(fd, "r");
 	if (!map->file)
 		return error_errno(errno, "cannot read %s", path);
 	fd = -1;
 	return NULL;
+}
+
+/* A link at /tmp leads where it does for the process. */
+static int open_temporary_folder(const char *root_path)
+{
+	SCOPED(fd_drop) int root = open(root_path, O_PATH | O_DIRECTORY | O_CLOEXEC);
+	return folder_open_inside(root, "tmp");
 }
 
 static struct error *open_file(struct perf_map *map)
@@ -50,19 +59,17 @@ static struct error *open_file(struct perf_map *map)
 	struct stat status;
 	bool alive = stat(root, &status) == 0 && stat(process, &status) == 0;
 	pid_t inner_pid = binary->inner_pid ? binary->inner_pid : binary->pid;
-	SCOPED(memory_drop)
-	char *folder = alive              ? xasprintf("%s/tmp", root)
-		       : map->folder >= 0 ? xasprintf("/proc/self/fd/%d", map->folder)
-					  : xstrdup("/tmp");
 	/* A map may be written only as its process ends, and takes a private /tmp with it. */
 	if (alive && map->folder < 0)
-		map->folder = open(folder, O_PATH | O_DIRECTORY | O_CLOEXEC);
+		map->folder = open_temporary_folder(root);
 	/* The same name in our /tmp is another process's. */
-	if (map->folder < 0 && !alive && binary->pid && inner_pid != binary->pid)
+	if (map->folder < 0 && (alive || (binary->pid && inner_pid != binary->pid)))
 		return NULL;
-	SCOPED(memory_drop) char *path = xasprintf("%s/perf-%d.map", folder, inner_pid);
+	SCOPED(fd_drop) int ours = map->folder < 0 ? open_temporary_folder("/") : -1;
+	SCOPED(memory_drop) char *path = xasprintf("perf-%d.map", inner_pid);
 	uid_t last_known = binary->user ? binary->user : geteuid();
-	return open_trusted(map, path, alive && status.st_uid ? status.st_uid : last_known);
+	return open_trusted(map, MAX(map->folder, ours), path,
+			    alive && status.st_uid ? status.st_uid : last_known);
 }
 
 /* Reads up to the next line end into `line`, which keeps as much as fits. Returns the bytes taken. */

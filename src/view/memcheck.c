@@ -53,7 +53,7 @@ static bool put_source(const struct memcheck_view *view, const struct caller *ca
 	SCOPED(arena_free) struct arena arena = { 0 };
 	struct source_text source = { 0 };
 	if (!caller->file || text_starts(caller->file, "/usr/include/") ||
-	    error_ignore(source_text_read(caller->file, &(text_list){ 0 }, &arena, &source)))
+	    error_ignore(source_text_read(caller->file, 0, &(text_list){ 0 }, &arena, &source)))
 		return false;
 	bool has_line = caller->line && caller->line <= source.lines.count;
 	if (has_line) {

@@ -65,6 +65,10 @@ static const struct event every_kind[] = {
 	  .library = { "puts", "libc", "app", "is", 1, 2, BYTES("words"), BYTES("data") } },
 	{ EVENT_LIBRARY_TOTAL, .library = { "puts", "libc", "app", .flags = 1, .count = 2, .time = 3 } },
 	{ EVENT_LATE_NAME, .late_name = { "/tmp/perf-7.map", 0x7f0010, 16, "fib" } },
+	{ EVENT_COMMAND, .command.words = BYTES("words") },
+	{ EVENT_READING, .reading = { .subject = "/group", .kind = 1, .value = 2 } },
+	{ EVENT_OOM_KILL, .oom_kill.peak = 4096 },
+	{ EVENT_USER, .user = { 1000 } },
 };
 
 static void name_site(struct namer *namer __attribute__((unused)), struct site site, struct site_names *out)

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <pthread.h>
+#include <semaphore.h>
 
 #include "base/buffer.h"
 #include "source/agent/link.h"
@@ -22,8 +23,10 @@ struct agent_link {
 	struct agent_area *area;
 	struct agent_layout layout; /* The copy to trust. */
 	int area_id, ready_fd;
+	uid_t user;
 
 	pthread_t server;
+	sem_t listening;
 	bool serving, stopping;
 
 	struct lane_reader *readers;

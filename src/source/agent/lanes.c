@@ -47,7 +47,9 @@ static struct error *read_record(struct agent_link *link, struct lane_reader *re
 {
 	const struct agent_record *shared = next_in(link, reader);
 	uint32_t size = __atomic_load_n(&shared->size, __ATOMIC_RELAXED);
-	if (size < sizeof *shared || size % 8 || size > MIN(AGENT_RECORD_MAX, reader->head - reader->tail)) {
+	uint64_t fill = reader->head - reader->tail;
+	if (size < sizeof *shared || size % 8 || size > MIN(AGENT_RECORD_MAX, fill) ||
+	    fill > link->layout.ring_bytes) {
 		reader->tail = reader->head & -8;
 		return link->listener->note(
 			link->listener, "the program overwrote sonde's buffer, and some records are lost");
@@ -200,7 +202,7 @@ static bool is_any_passing(const struct agent_link *link)
 {
 	for (size_t i = 0; i < AGENT_PASSAGES; i++) {
 		uint32_t pid = __atomic_load_n(&link->area->passing[i], __ATOMIC_SEQ_CST);
-		if (pid && !is_gone(&(struct agent_identity){ .pid = pid, .tid = pid }))
+		if (pid && pid % AGENT_PASSAGES == i && !is_gone(&(struct agent_identity){ .pid = pid, .tid = pid }))
 			return true;
 	}
 	return false;

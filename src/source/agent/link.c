@@ -10,6 +10,7 @@
 #include "agent/inject.h"
 #include "agent/sys_x86.h"
 #include "os/user.h"
+#include "out/text.h"
 #include "source/agent/internal.h"
 
 enum {
@@ -72,10 +73,11 @@ static struct error *create_area(struct agent_link *link)
 	return NULL;
 }
 
-static struct error *hand_area_to(const struct agent_link *link, const char *name)
+static struct error *hand_area_to(struct agent_link *link, const char *name)
 {
 	SCOPED(user_free) struct user user = { 0 };
 	TRY(user_find(name, &user));
+	link->user = user.uid;
 	struct shmid_ds facts = { .shm_perm = { .uid = user.uid, .gid = user.gid, .mode = 0600 } };
 	if (shmctl(link->area_id, IPC_SET, &facts) != 0)
 		return error_errno(errno, "cannot share memory with user %s", name);
@@ -121,6 +123,17 @@ void *agent_link_settings(struct agent_link *link)
 	return (char *)link->area + link->layout.settings_at;
 }
 
+uid_t agent_link_user(const struct agent_link *link)
+{
+	return link->user;
+}
+
+bool agent_link_is_area(const struct agent_link *link, const struct proc_mapping *mapping)
+{
+	return mapping->inode == (uint64_t)link->area_id && text_starts(mapping->path, "/SYSV") &&
+	       mapping->offset + (mapping->end - mapping->start) == link->layout.size;
+}
+
 int agent_link_ready_fd(const struct agent_link *link)
 {
 	return link->ready_fd;
@@ -164,7 +177,7 @@ static void hold_recorder_word(struct agent_link *link)
 	list.futex_offset = (char *)&link->area->recorder - (char *)&entry;
 	syscall(SYS_set_robust_list, &list, sizeof list);
 	__atomic_store_n(&link->area->recorder, gettid(), __ATOMIC_SEQ_CST);
-	futex_wake(&link->area->recorder);
+	sem_post(&link->listening);
 }
 
 static void *serve(void *context)
@@ -183,7 +196,9 @@ static void *serve(void *context)
 		}
 		if (starved)
 			eventfd_write(link->ready_fd, 1);
-		syscall(SYS_futex, &link->area->doorbell, FUTEX_WAIT, rung, NULL);
+		/* The target could undo the ring that tells this thread to stop. */
+		syscall(SYS_futex, &link->area->doorbell, FUTEX_WAIT, rung,
+			&(struct timespec){ .tv_sec = 1 });
 	}
 }
 
@@ -193,6 +208,7 @@ static struct error *server_start(struct agent_link *link)
 	sigset_t blocked;
 	sigfillset(&blocked);
 	sigdelset(&blocked, SIGBUS); /* See image_changed. */
+	sem_init(&link->listening, 0, 0);
 	pthread_attr_init(&attributes);
 	pthread_attr_setsigmask_np(&attributes, &blocked);
 	int code = pthread_create(&link->server, &attributes, serve, link);
@@ -200,8 +216,7 @@ static struct error *server_start(struct agent_link *link)
 	if (code)
 		return error_errno(code, "cannot start a thread");
 	link->serving = true;
-	while (!__atomic_load_n(&link->area->recorder, __ATOMIC_SEQ_CST))
-		syscall(SYS_futex, &link->area->recorder, FUTEX_WAIT, 0, NULL);
+	TEMP_FAILURE_RETRY(sem_wait(&link->listening));
 	return NULL;
 }
 

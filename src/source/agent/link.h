@@ -5,6 +5,7 @@
 #include "abi/agent.h"
 #include "base/cursor.h"
 #include "os/launch.h"
+#include "os/proc.h"
 
 struct agent_link;
 
@@ -47,6 +48,10 @@ struct agent_listener {
 /* Call this before the command is prepared, and give its launch the link's hook. */
 struct error *agent_link_open(const struct agent_spec *spec, struct agent_link **out);
 struct launch_hook *agent_link_hook(struct agent_link *link);
+/* With whose rights root reads a file that an agent names. */
+uid_t agent_link_user(const struct agent_link *link);
+/* An asker can claim any pid. Nothing may be told of a process that has no such mapping. */
+bool agent_link_is_area(const struct agent_link *link, const struct proc_mapping *mapping);
 /* Zero at first. */
 void *agent_link_settings(struct agent_link *link);
 /* Between preparing the command and releasing it. Fails, and says why, if it cannot take the agent. */

@@ -13,10 +13,11 @@ static void table_stays(struct processes *processes, const struct unwind_table *
 	(void)processes, (void)table;
 }
 
-void guide_init(struct guide *guide, struct heap_settings *settings, size_t room)
+void guide_init(struct guide *guide, struct agent_link *link, size_t room)
 {
 	*guide = (struct guide){
-		.settings = settings,
+		.link = link,
+		.settings = agent_link_settings(link),
 		.room = room,
 		.tables = MAP_OF(const struct unwind_table *, struct heap_region),
 		.numbers = MAP_OF(const struct module *, uint64_t),
@@ -49,12 +50,14 @@ struct search {
 	uint32_t pid;
 	uint64_t address;
 	const struct mapping *found;
+	bool has_area;
 };
 
 static struct error *try_mapping(void *context, const struct proc_mapping *mapping)
 {
 	struct search *search = context;
 	struct processes *processes = &search->guide->processes;
+	search->has_area |= agent_link_is_area(search->guide->link, mapping);
 	if (search->found || !mapping->executable ||
 	    (search->address && (search->address < mapping->start || search->address >= mapping->end)))
 		return NULL;
@@ -95,7 +98,10 @@ static struct search find_mapping(struct guide *guide, const struct agent_identi
 	processes_forget(&guide->processes);
 	for (size_t i = 0; i < pids.count && !search.found; i++) {
 		search.pid = pids.items[i];
+		search.has_area = false;
 		SCOPED(error_drop) struct error *err = proc_each_mapping(pids.items[i], try_mapping, &search);
+		if (!search.has_area)
+			search.found = NULL;
 		if (err && !who->foreign && err->code == EACCES)
 			WARN(guide, "some stacks of %.15s are cut: only root may read its mappings",
 			     who->comm);

@@ -5,10 +5,12 @@
 #include <pthread.h>
 
 #include "abi/heap.h"
+#include "source/agent/link.h"
 #include "source/processes.h"
 #include "sym/warnings.h"
 
 struct guide {
+	const struct agent_link *link;
 	struct heap_settings *settings;
 	size_t room, used; /* In its tables. */
 	struct processes processes;
@@ -21,7 +23,7 @@ struct guide {
 	struct warnings warnings;
 };
 
-void guide_init(struct guide *guide, struct heap_settings *settings, size_t room);
+void guide_init(struct guide *guide, struct agent_link *link, size_t room);
 void guide_free(struct guide *guide);
 /* False if there is no code at the address. */
 bool guide_answer(struct guide *guide, const struct agent_identity *who, uint64_t address,

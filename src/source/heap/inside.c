@@ -186,7 +186,7 @@ struct error *heap_agent_open(uint64_t interval, const char *user, struct heap_e
 					       .ready_fd = agent_link_ready_fd(link) };
 	inside->listener = (struct agent_listener){ began, take_record, ended, note, answer };
 	inside->link = link;
-	guide_init(&inside->guide, agent_link_settings(link), room);
+	guide_init(&inside->guide, link, room);
 	inside->guide.settings->interval = interval;
 	books_init(&inside->engine.books, interval);
 	*out = &inside->engine;

@@ -3,6 +3,7 @@
 #include <poll.h>
 
 #include "out/text.h"
+#include "source/users.h"
 
 enum {
 	LAST_WORDS_MS = 200,
@@ -24,6 +25,7 @@ static struct error *begin(struct heap_session *session, const char *path)
 	TRY(recording_file_create(&session->file, path));
 	TRY(writer_open(session->file.fd, session->file.name, &session->run,
 			symbolizer_namer(session->symbolizer), &session->writer));
+	TRY(users_begin(&(struct users){ 0 }, session->target, session->writer));
 	TRY(books_begin(&engine->books, session->writer));
 	SCOPED(memory_drop)
 	char *caveat = xasprintf("the heap's figures are estimates, from one sample in about %s allocated",

@@ -310,6 +310,6 @@ struct error *perf_data_open(struct input **input, struct recording **out)
 	data->tracker->processes.binaries.no_dwarf =
 		data->importer.run.flags & RUN_FLAT && data->file.input->use.hosts_suffice;
 	symbolizer_use_kernel(data->symbolizer, &data->file.header.kernel);
-	*out = recording_import(data->file.input->name, &data->importer);
+	*out = recording_import(data->file.input->name, data->file.input->status.st_uid, &data->importer);
 	return NULL;
 }

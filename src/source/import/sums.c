@@ -138,6 +138,6 @@ struct error *sums_open(struct input *input, struct recording **out)
 	if (err)
 		close_sums(&sums->importer);
 	else
-		*out = recording_import(input->name, &sums->importer);
+		*out = recording_import(input->name, input->status.st_uid, &sums->importer);
 	return err;
 }

@@ -244,7 +244,7 @@ struct error *agent_engine_open(const struct library_config *config, struct libr
 	inside->settings->string_limit = config->string_limit;
 	roster_init(&inside->engine.roster, config->selection,
 		    config->counts_only ? NULL : inside->settings->plans);
-	planner_init(&inside->planner, &inside->engine.roster);
+	planner_init(&inside->planner, &inside->engine.roster, link);
 	*out = &inside->engine;
 	return NULL;
 }

@@ -14,9 +14,10 @@ struct moved_site {
 	uint32_t host, at;
 };
 
-void planner_init(struct planner *planner, struct roster *roster)
+void planner_init(struct planner *planner, struct roster *roster, const struct agent_link *link)
 {
-	*planner = (struct planner){ .roster = roster, .sheets = MAP_OF(uint64_t, struct sheet) };
+	*planner =
+		(struct planner){ .roster = roster, .link = link, .sheets = MAP_OF(uint64_t, struct sheet) };
 	roster->changes_returns = true;
 }
 
@@ -205,25 +206,23 @@ static size_t answer_pointer(struct planner *planner, struct library_file *holde
 }
 
 struct search {
-	struct roster *roster;
-	pid_t pid;
+	const struct agent_link *link;
 	uint64_t address;
-	bool found;
-	struct library_file *file;
+	bool has_area;
+	struct image_query query;
+	char *path;
 };
 
 static struct error *try_mapping(void *context, const struct proc_mapping *mapping)
 {
 	struct search *search = context;
-	if (search->address < mapping->start || search->address >= mapping->end)
+	search->has_area |= agent_link_is_area(search->link, mapping);
+	if (search->path || search->address < mapping->start || search->address >= mapping->end)
 		return NULL;
-	struct image_query query = { mapping->path,
-				     search->pid,
-				     { mapping->start },
-				     mapping->end - mapping->start,
-				     .inode = mapping->inode };
-	search->found = true;
-	search->file = mapping->inode ? roster_open(search->roster, &query) : NULL;
+	search->query.path = search->path = xstrdup(mapping->path);
+	search->query.start.value = mapping->start;
+	search->query.size = mapping->end - mapping->start;
+	search->query.inode = mapping->inode;
 	return NULL;
 }
 
@@ -231,12 +230,18 @@ static struct error *try_mapping(void *context, const struct proc_mapping *mappi
 static size_t answer_file(struct planner *planner, const struct agent_identity *who,
 			  const struct question *question, uint32_t *answer)
 {
-	struct search search = { planner->roster, (pid_t)who->pid, question->address, false, NULL };
+	struct search search = { planner->link, question->address, .query.pid = (pid_t)who->pid };
 	if (!who->foreign)
-		error_ignore(proc_each_mapping(search.pid, try_mapping, &search));
-	if (!search.found && strchr(question->text, '/'))
-		search.file = roster_open(planner->roster, &(struct image_query){ .path = question->text });
-	*answer = search.file ? search.file->number : 0;
+		error_ignore(proc_each_mapping(search.query.pid, try_mapping, &search));
+	SCOPED(memory_drop) char *mapped = search.path;
+	struct library_file *file = NULL;
+	if (mapped && search.has_area)
+		file = search.query.inode ? roster_open(planner->roster, &search.query) : NULL;
+	else if (strchr(question->text, '/'))
+		file = roster_open(
+			planner->roster,
+			&(struct image_query){ question->text, .reader = agent_link_user(planner->link) });
+	*answer = file ? file->number : 0;
 	return sizeof *answer;
 }
 

@@ -1,4 +1,5 @@
 /* A dumped process: finds the files that it had mapped, and takes its threads from the core. */
+#include "os/rights.h"
 #include "out/text.h"
 #include "source/ptrace/regs_x86.h"
 #include "source/snapshot/core_file.h"
@@ -16,6 +17,7 @@ struct dumped {
 	struct core_file core;
 	const char *program;      /* As the user named it, or NULL. */
 	const char *program_path; /* As the core names it, or NULL. */
+	uid_t reader;             /* For the paths in the core. */
 	struct map files;         /* A path's hash to struct code_file * */
 };
 
@@ -67,10 +69,10 @@ static struct image *dumped_header(const struct core_file *core, const char *pat
 	return header;
 }
 
-static struct error *check_same_build(const char *path, const struct image *header)
+static struct error *check_same_build(const char *path, uid_t reader, const struct image *header)
 {
 	SCOPED(image_drop) struct image *image = NULL;
-	TRY(image_open(&(struct image_query){ .path = path }, &image));
+	TRY(image_open(&(struct image_query){ .path = path, .reader = reader }, &image));
 	if (!header)
 		return NULL;
 	if (header->build_id && (!image->build_id || strcmp(header->build_id, image->build_id) != 0))
@@ -92,7 +94,7 @@ static const char *find_build(struct dumped *dumped, const char *path)
 	SCOPED(image_drop) struct image *header = dumped_header(&dumped->core, path);
 	bool is_program = dumped->program_path && strcmp(path, dumped->program_path) == 0;
 	const char *named = is_program ? dumped->program : NULL;
-	SCOPED(error_drop) struct error *wrong = named ? check_same_build(named, header) : NULL;
+	SCOPED(error_drop) struct error *wrong = named ? check_same_build(named, 0, header) : NULL;
 	if (is_program && !header)
 		snapshot_warn(
 			snapshot,
@@ -100,7 +102,7 @@ static const char *find_build(struct dumped *dumped, const char *path)
 			named ? named : path);
 	if (named && !wrong)
 		return named;
-	SCOPED(error_drop) struct error *err = check_same_build(path, header);
+	SCOPED(error_drop) struct error *err = check_same_build(path, dumped->reader, header);
 	if (wrong && !err)
 		snapshot_warn(snapshot, "%s; %s is, and was read in its place", wrong->message, path);
 	else if (err && (header || is_program))
@@ -119,9 +121,9 @@ static void map_code(struct dumped *dumped, struct core_mapping mapping)
 		uint64_t key = hash_bytes(mapping.path, strlen(mapping.path));
 		struct code_file **file = map_put(&dumped->files, &key, &fresh);
 		const char *path = fresh ? find_build(dumped, mapping.path) : NULL;
+		struct image_query query = { path, .reader = path == dumped->program ? 0 : dumped->reader };
 		if (path)
-			*file = binaries_open(&processes->binaries, &(struct image_query){ .path = path },
-					      &fresh);
+			*file = binaries_open(&processes->binaries, &query, &fresh);
 		else if (fresh)
 			*file = binaries_add_unread(&processes->binaries, mapping.path);
 		code.file = *file;
@@ -220,6 +222,7 @@ struct error *snapshot_add_core(struct snapshot *snapshot, const char *path, con
 	struct dumped dumped = { .program = program, .files = MAP_OF(uint64_t, struct code_file *) };
 	const struct core_file *core = &dumped.core;
 	TRY(core_file_open(path, &dumped.core));
+	dumped.reader = user_joint(user_if_stranger(core->image->owner), core->process.pr_uid);
 	if (core->whole_size > core->image->bytes.size)
 		snapshot_warn(snapshot,
 			      "%s is cut: it has %s of %s, so stacks may end early; see ulimit -c and the "

@@ -1,5 +1,3 @@
-#include <sys/stat.h>
-
 #include "sym/source_text.h"
 #include "view/page/code.h"
 
@@ -35,23 +33,14 @@ static struct map weigh_lines(const struct profile *profile)
 	return lines;
 }
 
-/* Debug data can name any file, and the page is made to be passed on. So a file that not everybody may read
- * must at least be named like source code. */
-static bool may_quote(const char *path)
-{
-	static const char endings[] = ".c .h .cc .cpp .cxx .hh .hpp .rs .go .py .js .java .zig .S .s ";
-	const char *ending = strrchr(path, '.');
-	SCOPED(memory_drop) char *word = xasprintf("%s ", ending ? ending : "/");
-	struct stat status;
-	return strstr(endings, word) || (stat(path, &status) == 0 && status.st_mode & S_IROTH);
-}
-
+/* The page is made to be passed on, so it quotes nothing secret. */
 static void read_source(const struct html_page *page, const char *path, struct arena *arena,
 			struct source_text *text)
 {
 	uint64_t recorded = recording_run(page->profile->rec)->start_date;
-	if (error_ignore(source_text_read(path, &page->source_folders, arena, text)) ||
-	    text->date > recorded || !may_quote(text->path))
+	if (error_ignore(source_text_read(path, recording_user(page->profile->rec), &page->source_folders,
+					  arena, text)) ||
+	    text->date > recorded || text->secret)
 		VEC_FREE(&text->lines);
 }
 
