@@ -37,6 +37,7 @@ GLOBAL int send_mapping(struct copy_host *host, struct thread *thread, const str
 		.offset = region->offset,
 		.inode = KERNEL(file, region->opened, f_inode, i_ino),
 		.area = area_of(walk),
+		.device = KERNEL(file, region->opened, f_inode, i_sb, s_dev),
 	};
 	if (!admit(thread) || !PIECES_SEND(host, TRACE_MAP, trace_map))
 		count_loss(thread);

@@ -79,7 +79,7 @@ enum trace_area {
 struct trace_map {
 	struct trace_head head;
 	__u64 start, end, offset, inode;
-	__u64 area;
+	__u32 area, device;
 };
 
 struct trace_note {

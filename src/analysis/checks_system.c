@@ -74,6 +74,7 @@ struct error *check_privilege(struct buffer *detail)
 
 struct error *check_namespace(struct buffer *detail)
 {
+	proc_mend();
 	TRY(proc_check_ours());
 	struct stat namespace;
 	bool nested = stat("/proc/self/ns/pid", &namespace) == 0 && namespace.st_ino != FIRST_PID_NAMESPACE;

@@ -2,6 +2,8 @@
 #include <errno.h>
 
 #include "cmd/probing.h"
+#include "os/container.h"
+#include "os/proc.h"
 #include "out/output.h"
 #include "probe/functions.h"
 
@@ -15,19 +17,27 @@ static void probing_drop(struct probing *probing)
 static struct error *choose_home(struct probing *probing, char letter, const char *name)
 {
 	if (letter == 'm' && !strchr(name, '/')) {
-		probing->home = (struct probe_home){ HOME_MODULE, name };
+		probing->home = (struct probe_home){ HOME_MODULE, .path = name };
 		return NULL;
 	}
 	if (letter == 'm')
 		return error_usage("-m takes the name of a loaded module; for a program or a library use -x");
 	SCOPED(vec_drop) text_list found = { 0 };
-	if (letter == 'x' && access(name, F_OK) != 0 && !strchr(name, '/'))
-		code_files_find(name, 0, &probing->arena, &found);
-	SCOPED(memory_drop) char *path = realpath(found.count ? found.items[0] : name, NULL);
-	if (!path)
+	pid_t pid = letter == 'x' ? (pid_t)probing->args->pid : 0;
+	if (pid)
+		TRY(proc_check_target(pid));
+	if (letter == 'x' && (pid || access(name, F_OK) != 0) && !strchr(name, '/'))
+		code_files_find(name, pid, &probing->arena, &found);
+	if (found.count)
+		name = found.items[0];
+	struct stat file;
+	if (!pid && stat(name, &file) != 0)
 		return error_errno(errno, "cannot open %s", name);
+	/* The text of a link in /proc may name another file than the link leads to. */
+	SCOPED(memory_drop) char *real = pid ? NULL : realpath(name, NULL);
+	SCOPED(memory_drop) char *path = real && path_leads_to(real, &file) ? TAKE(real) : path_whole(name);
 	probing->home = (struct probe_home){ letter == 'x' ? HOME_FILE : HOME_KERNEL,
-					     arena_printf(&probing->arena, "%s", path) };
+					     arena_printf(&probing->arena, "%s", path), pid };
 	return NULL;
 }
 
@@ -149,6 +159,9 @@ static struct error *run(struct invocation *call)
 static const struct option_desc options[] = {
 	{ 'x', "exec", OPT_TEXTS(struct probe_args, steps), .meta = "FILE", .prefix = "x",
 	  .help = "The program or library to probe; without it, the kernel" },
+	{ 'p', "target-ns", OPT_UINT(struct probe_args, pid), .meta = "PID",
+	  .help = "Take FILE as this process has it: in its container, or deleted since. Use the probe with "
+		  "-p" },
 	{ 'm', "module", OPT_TEXTS(struct probe_args, steps), .meta = "NAME", .prefix = "m",
 	  .help = "Look only in this loaded kernel module" },
 	{ 'k', "vmlinux", OPT_TEXTS(struct probe_args, steps), .meta = "FILE", .prefix = "k",

@@ -65,7 +65,7 @@ static struct error *open_with_dwarf(struct probing *probing)
 	struct probe_home home = probing->home;
 	SCOPED(memory_drop)
 	char *vmlinux = home.kind == HOME_KERNEL && !home.path ? subject_find_vmlinux() : NULL;
-	return subject_reopen(vmlinux ? (struct probe_home){ HOME_KERNEL, vmlinux } : home,
+	return subject_reopen(vmlinux ? (struct probe_home){ HOME_KERNEL, .path = vmlinux } : home,
 			      &probing->subject);
 }
 

@@ -10,7 +10,7 @@ struct probe_args {
 	text_list steps;
 	text_list deletions, sources;
 	const char *lines, *variables, *filter;
-	uint64_t max_probes;
+	uint64_t max_probes, pid;
 	bool list, functions, force, dry_run, verbose, quiet, externs, no_inlines, no_demangle, json;
 };
 

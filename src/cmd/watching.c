@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "os/proc.h"
 #include "out/output.h"
 
 enum {
@@ -33,7 +34,11 @@ struct error *watching_prepare(struct watching *watching, const struct watching_
 		.hook = args->hook,
 	};
 	TRY(watching_check(args, command));
-	return target_open(&spec, &watching->target);
+	TRY(target_open(&spec, &watching->target));
+	SCOPED(error_drop) struct error *err = proc_check_ours();
+	if (err)
+		notice("%s, so names may be missing or wrong: %s", err->message, err->hint);
+	return NULL;
 }
 
 struct error *watching_start(struct watching *watching, const struct watching_args *args,

@@ -3,6 +3,7 @@
 #include "library/described.h"
 #include "library/peculiar.h"
 #include "library/prototype.h"
+#include "os/proc.h"
 #include "out/text.h"
 #include "probe/functions.h"
 #include "sym/dwarf_index.h"
@@ -20,7 +21,7 @@ static unsigned flags_of(const char *symbol, const struct library_file *file)
 
 struct file_key {
 	const char *path;
-	uint64_t inode;
+	uint64_t inode, device;
 };
 
 void roster_init(struct roster *roster, struct selection *selection, struct library_plan *plans)
@@ -73,7 +74,8 @@ static struct error *read_file(struct roster *roster, const struct image_query *
 	TRY(image_open(query, &image));
 	if (!image_is_64bit(image) || !image->sections.count)
 		return error_new("it is no 64-bit file with section headers");
-	const char *path = strpool_intern(&roster->texts, query->path);
+	SCOPED(memory_drop) char *bare = xasprintf("%.*s", (int)proc_path_length(query->path), query->path);
+	const char *path = strpool_intern(&roster->texts, bare);
 	*file = (struct library_file){
 		.number = roster->files.count + 1,
 		.binary = { { .path = path, .build_id = image_build_id(image) }, image, query->pid },
@@ -88,7 +90,11 @@ static struct error *read_file(struct roster *roster, const struct image_query *
 
 struct library_file *roster_open(struct roster *roster, const struct image_query *query)
 {
-	struct file_key key = { strpool_intern(&roster->texts, query->path), query->inode };
+	struct file_key key = { strpool_intern(&roster->texts, query->path), query->inode, 0 };
+	/* A file that was opened before anything mapped it has no device: stat can give another than /proc.
+	 */
+	if (!map_find(&roster->file_numbers, &key))
+		key.device = query->device;
 	uint32_t *number = map_put(&roster->file_numbers, &key, NULL);
 	if (*number && !image_changed(roster_file(roster, *number)->binary.image))
 		return roster_file(roster, *number);
@@ -251,15 +257,15 @@ static struct chosen_entry *entry_at(struct choice *choice, struct map *numbers,
 }
 
 static void gather_entries(struct roster *roster, struct choice *choice, struct map *numbers,
-			   const struct image *image, const struct library_name *name)
+			   const struct binary *binary, const struct library_name *name)
 {
 	SCOPED(arena_free) struct arena arena = { 0 };
 	SCOPED(vec_drop) file_function_list functions = { 0 };
-	file_functions_read(image, name->path, &arena, &functions);
+	file_functions_read(binary->image, name->path, binary->pid, &arena, &functions);
 	VEC_EACH(function, &functions) {
 		struct link_addr start;
 		if (!selection_wants_entry(roster->selection, function->name, name) ||
-		    !image_link_addr(image, function->start, &start))
+		    !image_link_addr(binary->image, function->start, &start))
 			continue;
 		if (function->indirect) {
 			warnings_add(&roster->warnings, "-x leaves out functions that are chosen at load "
@@ -275,7 +281,7 @@ static void gather_entries(struct roster *roster, struct choice *choice, struct 
 static void choose_entries(struct roster *roster, struct choice *choice, struct map *numbers,
 			   struct library_file *file, const struct library_name *name)
 {
-	gather_entries(roster, choice, numbers, file->binary.image, name);
+	gather_entries(roster, choice, numbers, &file->binary, name);
 	if (choice->entries.count && file_moves_stacks(file->binary.image) && roster->changes_returns) {
 		warnings_add(&roster->warnings,
 			     "-x leaves out %s, since Go code cannot be hooked: use --engine uprobes",

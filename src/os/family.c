@@ -73,7 +73,6 @@ static void freeze(struct map *family)
 
 void family_end(pid_t child)
 {
-	proc_raise_descriptor_limit();
 	int first = pidfd_open(child, 0);
 	if (first < 0) {
 		kill(child, SIGKILL);

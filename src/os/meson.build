@@ -1,6 +1,7 @@
 sources += files(
   'cache.c',
   'cgroup.c',
+  'container.c',
   'courier.c',
   'cpus.c',
   'http.c',

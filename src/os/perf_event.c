@@ -4,8 +4,8 @@
 #include <fcntl.h>
 #include <sys/syscall.h>
 
+#include "base/alloc.h"
 #include "base/map.h"
-#include "os/proc.h"
 
 enum {
 	SLOW_CLOSES_MAX = 4
@@ -18,12 +18,8 @@ int perf_open(const struct perf_event_attr *attr, pid_t tid, int cpu)
 
 int perf_open_in_group(const struct perf_event_attr *attr, pid_t tid, int cpu, int leader)
 {
-	for (;;) {
-		struct perf_event_attr copy = *attr; /* The kernel writes to it on E2BIG. */
-		int fd = (int)syscall(SYS_perf_event_open, &copy, tid, cpu, leader, PERF_FLAG_FD_CLOEXEC);
-		if (fd >= 0 || errno != EMFILE || !proc_raise_descriptor_limit())
-			return fd;
-	}
+	struct perf_event_attr copy = *attr; /* The kernel writes to it on E2BIG. */
+	return (int)syscall(SYS_perf_event_open, &copy, tid, cpu, leader, PERF_FLAG_FD_CLOEXEC);
 }
 
 /* The last close of a tracepoint waits for the kernel's readers, some 40 ms each, and a wildcard names

@@ -11,7 +11,7 @@ enum {
 	PERF_ANY = -1, /* Thread or CPU. */
 };
 
-/* A descriptor, or -1 with errno set. Raises the limit on descriptors if that is in the way. */
+/* A descriptor, or -1 with errno set. */
 int perf_open(const struct perf_event_attr *attr, pid_t tid, int cpu);
 /* The same, as a member of the group that `leader` leads, unless that is -1. */
 int perf_open_in_group(const struct perf_event_attr *attr, pid_t tid, int cpu, int leader);

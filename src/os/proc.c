@@ -3,7 +3,10 @@
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <inttypes.h>
+#include <sched.h>
 #include <signal.h>
+#include <sys/mount.h>
 #include <sys/resource.h>
 #include <sys/uio.h>
 
@@ -72,13 +75,19 @@ struct error *proc_check_ours(void)
 			  "mount /proc in this namespace, as unshare --mount-proc does");
 }
 
-bool proc_raise_descriptor_limit(void)
+void proc_mend(void)
+{
+	if (error_ignore(proc_check_ours()) && unshare(CLONE_NEWNS) == 0 &&
+	    mount(NULL, "/", NULL, MS_REC | MS_SLAVE, NULL) == 0)
+		mount("proc", "/proc", "proc", MS_NOSUID | MS_NODEV | MS_NOEXEC, NULL);
+}
+
+void proc_raise_descriptor_limit(void)
 {
 	struct rlimit limit;
-	if (getrlimit(RLIMIT_NOFILE, &limit) != 0 || limit.rlim_cur == limit.rlim_max)
-		return false;
+	getrlimit(RLIMIT_NOFILE, &limit);
 	limit.rlim_cur = limit.rlim_max;
-	return setrlimit(RLIMIT_NOFILE, &limit) == 0;
+	setrlimit(RLIMIT_NOFILE, &limit);
 }
 
 /* What follows `label` in a status file, or "". */
@@ -230,7 +239,9 @@ static struct proc_mapping mapping_parse(char *at)
 	char *after_access = skip_word(at);
 	mapping.executable = memchr(at, 'x', after_access - at) != NULL;
 	mapping.offset = strtoull(after_access, &at, 16);
-	mapping.inode = strtoull(skip_word(at), &at, 10);
+	unsigned long major = strtoul(at, &at, 16);
+	mapping.device = DEVICE_NUMBER(major, strtoul(at + (*at == ':'), &at, 16));
+	mapping.inode = strtoull(at, &at, 10);
 	mapping.path = at + strspn(at, " ");
 	return mapping;
 }
@@ -260,6 +271,18 @@ struct error *proc_each_mapping(pid_t pid, struct error *(*visit)(void *context,
 		TRY(visit(context, &mapping));
 	}
 	return NULL;
+}
+
+size_t proc_path_length(const char *path)
+{
+	static const char mark[] = " (deleted)";
+	size_t length = strlen(path), bare = length - strlen(mark);
+	return length > strlen(mark) && strcmp(path + bare, mark) == 0 ? bare : length;
+}
+
+char *proc_mapping_link(pid_t pid, uint64_t start, uint64_t end)
+{
+	return xasprintf("/proc/%d/map_files/%" PRIx64 "-%" PRIx64, pid, start, end);
 }
 
 size_t proc_read_memory(pid_t pid, uint64_t address, void *into, size_t size)
@@ -292,6 +315,7 @@ static struct error *check_access(const struct proc_status *status)
 
 struct error *proc_check_target(pid_t pid)
 {
+	proc_mend();
 	TRY(proc_check_ours());
 	struct proc_status status;
 	if (!proc_status(pid, &status)) {

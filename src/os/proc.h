@@ -16,8 +16,12 @@ struct proc_status {
 	uint64_t caught;   /* The signals that have a handler; signal 1 is the lowest bit. */
 };
 
+/* A device's number as the kernel keeps it. */
+#define DEVICE_NUMBER(major, minor) ((uint32_t)(major) << 20 | (uint32_t)(minor))
+
 struct proc_mapping {
 	uint64_t start, end, offset, inode;
+	uint32_t device;
 	bool executable;
 	const char *path; /* "" if anonymous. Valid during the call. */
 };
@@ -31,8 +35,11 @@ void folder_numbers(pid_list *into, const char *path_format, ...) PRINTF_LIKE(2,
 
 /* An error if /proc is missing or shows another pid namespace, whose numbers mean other processes. */
 struct error *proc_check_ours(void);
-/* Raises sonde's soft limit on descriptors to the hard one. False if it was there already. */
-bool proc_raise_descriptor_limit(void);
+/* In that case, mounts the right one where only sonde sees it, if it has CAP_SYS_ADMIN. Threads and children
+ * that exist already keep the old one. */
+void proc_mend(void);
+/* Raises sonde's soft limit on descriptors to the hard one. */
+void proc_raise_descriptor_limit(void);
 
 bool proc_status(pid_t tid, struct proc_status *out);
 /* Whether a signal is pending that the thread neither blocks nor ignores. */
@@ -45,6 +52,10 @@ void proc_epoll_descriptors(pid_t tid, int epoll_fd, pid_list *fds);
 void proc_add_descendants(pid_list *pids);
 struct error *proc_each_mapping(pid_t pid, struct error *(*visit)(void *context, const struct proc_mapping *),
 				void *context);
+/* The length of a mapping's path without the " (deleted)" that the kernel may have put after it. */
+size_t proc_path_length(const char *path);
+/* The link in /proc that leads to a mapping's very file, for root alone. The caller frees it. */
+char *proc_mapping_link(pid_t pid, uint64_t start, uint64_t end);
 /* Reads as much as is mapped from `address` on, without stopping the process. Returns the size read. */
 size_t proc_read_memory(pid_t pid, uint64_t address, void *into, size_t size);
 /* An error with the real cause and a remedy if `pid` has ended, is sonde, or may not be watched. */

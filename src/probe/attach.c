@@ -158,10 +158,7 @@ static struct error *attach_one(attachments *into, int program, const struct pro
 	SCOPED(fd_drop) int event = -1; /* The link keeps it open. */
 	TRY(probe_open(site, pid, &event));
 	LIBBPF_OPTS(bpf_link_create_opts, options, .perf_event.bpf_cookie = site->cookie);
-	int link = 0;
-	do
-		link = bpf_link_create(program, event, BPF_PERF_EVENT, &options);
-	while (link == -EMFILE && proc_raise_descriptor_limit());
+	int link = bpf_link_create(program, event, BPF_PERF_EVENT, &options);
 	if (link < 0)
 		return refusal(-link, site);
 	VEC_PUSH(into, link);

@@ -27,9 +27,11 @@ struct wanted {
 static struct error *consider_mapping(void *context, const struct proc_mapping *mapping)
 {
 	struct wanted *wanted = context;
-	if (!wanted->path && mapping->executable && *mapping->path == '/' &&
-	    names_file(wanted->name, mapping->path))
-		wanted->path = arena_printf(wanted->arena, "%s", mapping->path);
+	if (wanted->path || !mapping->executable || *mapping->path != '/')
+		return NULL;
+	const char *path = arena_strndup(wanted->arena, mapping->path, proc_path_length(mapping->path));
+	if (names_file(wanted->name, path))
+		wanted->path = path;
 	return NULL;
 }
 
@@ -60,18 +62,6 @@ static const char *find_library(const char *name, struct arena *arena)
 	return NULL;
 }
 
-/* A process in a container has other files at the same paths. */
-static const char *as_seen_by(pid_t pid, const char *path, struct arena *arena)
-{
-	const char *inside = arena_printf(arena, "/proc/%d/root%s", pid, path);
-	struct stat theirs, ours;
-	if (!pid || *path != '/' || stat(inside, &theirs) != 0)
-		return path;
-	return stat(path, &ours) == 0 && ours.st_dev == theirs.st_dev && ours.st_ino == theirs.st_ino
-		       ? path
-		       : inside;
-}
-
 void code_files_find(const char *name, pid_t pid, struct arena *arena, text_list *into)
 {
 	glob_t found;
@@ -91,7 +81,7 @@ void code_files_find(const char *name, pid_t pid, struct arena *arena, text_list
 	if (!wanted.path)
 		wanted.path =
 			find_library(name, arena) ?: find_library(arena_printf(arena, "lib%s", name), arena);
-	VEC_PUSH(into, as_seen_by(pid, wanted.path ? wanted.path : name, arena));
+	VEC_PUSH(into, wanted.path ? wanted.path : name);
 }
 
 static void add_functions(const struct image *image, struct symbol_table table, struct arena *arena,
@@ -115,13 +105,14 @@ static int compare_functions(const void *left, const void *right)
 	return strcmp(a->name, b->name) ?: COMPARE(a->start.value, b->start.value);
 }
 
-void file_functions_read(const struct image *image, const char *path, struct arena *arena,
+void file_functions_read(const struct image *image, const char *path, pid_t pid, struct arena *arena,
 			 file_function_list *into)
 {
 	struct symbol_table whole = symbol_table_of(image, SHT_SYMTAB);
 	SCOPED(warnings_free) struct warnings unheeded = { 0 };
 	struct binary binary = { { .path = path, .build_id = image_build_id(image) },
-				 .image = (struct image *)image };
+				 .image = (struct image *)image,
+				 .pid = pid };
 	struct debug_search search = { &binary, &(struct debuginfod){ .off = true }, &unheeded, NULL };
 	SCOPED(image_drop) struct image *debug = whole.count ? NULL : debug_file_find(&search);
 	free(search.found_at);

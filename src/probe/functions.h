@@ -15,7 +15,8 @@ uint64_t kernel_symbol_address(const char *name);
 char *kernel_symbol_before(uint64_t address);
 
 /* Appends the files that a name stands for: a path, which may have wildcards; a file that process `pid` (or
- * 0) has mapped; a library such as "libc" or "libssl.so.3"; or a program on PATH. */
+ * 0) has mapped; a library such as "libc" or "libssl.so.3"; or a program on PATH. The paths are as that
+ * process spells them: see container_find_file. */
 void code_files_find(const char *name, pid_t pid, struct arena *arena, text_list *into);
 
 struct file_function {
@@ -27,8 +28,9 @@ struct file_function {
 
 typedef VEC(struct file_function) file_function_list;
 
-/* Appends the functions of a file and of its installed debug file, sorted by name. */
-void file_functions_read(const struct image *image, const char *path, struct arena *arena,
+/* Appends the functions of a file and of its debug file, which may be under the root of `pid`, sorted by
+ * name. */
+void file_functions_read(const struct image *image, const char *path, pid_t pid, struct arena *arena,
 			 file_function_list *into);
 /* Whether the instructions from `start` on have one that begins at `at`. */
 bool file_instruction_begins(const struct image *image, struct file_off start, struct file_off at);

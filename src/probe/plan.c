@@ -4,6 +4,7 @@
 #include <inttypes.h>
 #include <limits.h>
 
+#include "os/container.h"
 #include "probe/flow.h"
 #include "probe/layout.h"
 
@@ -282,6 +283,10 @@ static struct error *plan_in(struct subject *subject, const struct probe_definit
 
 struct error *subject_reopen(struct probe_home home, struct subject **subject)
 {
+	SCOPED(memory_drop)
+	char *theirs = home.kind == HOME_FILE && home.pid ? container_find_file(home.pid, home.path) : NULL;
+	if (theirs)
+		home.path = theirs;
 	const struct probe_home *open = *subject ? &(*subject)->home : NULL;
 	if (open && open->kind == home.kind &&
 	    (open->path && home.path ? strcmp(open->path, home.path) == 0 : open->path == home.path))
@@ -301,7 +306,8 @@ struct error *plan_make(const struct probe_definition *definition, struct subjec
 	SCOPED(memory_drop)
 	char *vmlinux =
 		err && !err->usage && home.kind == HOME_KERNEL && !home.path ? subject_find_vmlinux() : NULL;
-	if (!vmlinux || error_ignore(subject_reopen((struct probe_home){ HOME_KERNEL, vmlinux }, subject)))
+	if (!vmlinux ||
+	    error_ignore(subject_reopen((struct probe_home){ HOME_KERNEL, .path = vmlinux }, subject)))
 		return TAKE(err);
 	plan_free(out);
 	return plan_in(*subject, definition, out);

@@ -27,7 +27,7 @@ static bool parse_line(char *line, struct probe_definition *out)
 	out->text = line;
 	out->no_inlines = strcmp(options, NO_INLINES) == 0;
 	for (size_t i = 0; i < COUNT_OF(kind_names); i++) {
-		out->home = (struct probe_home){ i, *path ? path : NULL };
+		out->home = (struct probe_home){ i, .path = *path ? path : NULL };
 		if (strcmp(kind, kind_names[i]) == 0)
 			return *path || i == HOME_KERNEL;
 	}

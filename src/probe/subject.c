@@ -55,7 +55,8 @@ static void read_debug_data(struct subject *subject)
 {
 	SCOPED(debuginfod_free) struct debuginfod servers = { 0 };
 	struct binary binary = { .module = { .kind = MODULE_FILE, .path = subject->home.path },
-				 .image = subject->image };
+				 .image = subject->image,
+				 .pid = subject->home.pid };
 	struct debug_search search = { &binary, &servers, &subject->warnings, NULL };
 	if (!image_has_dwarf(subject->image))
 		subject->debug_image = debug_file_find(&search);

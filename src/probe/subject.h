@@ -16,6 +16,7 @@ enum home_kind {
 struct probe_home {
 	enum home_kind kind;
 	const char *path;
+	pid_t pid; /* If set, a file's path means what it does to that process. It is not stored. */
 };
 
 struct subject_symbol {

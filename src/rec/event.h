@@ -297,6 +297,7 @@ struct event {
 			uint64_t inode;               /* 0 if the kernel gave the build id instead. */
 			uint8_t build_id[20];
 			uint8_t build_id_size;
+			uint32_t device; /* Of that inode. */
 		} map;
 	};
 };

@@ -22,6 +22,7 @@ struct writer {
 	struct chunk *current;
 	ZSTD_CCtx *zstd;
 
+	bool threaded;
 	pthread_t thread;
 	pthread_mutex_t lock; /* Over the rest. */
 	pthread_cond_t changed;
@@ -60,25 +61,30 @@ static int write_chunk(struct writer *writer, struct chunk *chunk)
 	return write_all(writer->fd, (struct bytes){ header, CHUNK_HEADER_BYTES + size });
 }
 
+/* Called with the lock held. */
+static void write_oldest(struct writer *writer)
+{
+	struct chunk *chunk = writer->queue[writer->written % QUEUE_LENGTH];
+	int failure = writer->failure;
+	pthread_mutex_unlock(&writer->lock);
+	if (!failure)
+		failure = write_chunk(writer, chunk);
+	chunk_drop(&chunk);
+	pthread_mutex_lock(&writer->lock);
+	writer->failure = failure;
+	writer->written++;
+	pthread_cond_broadcast(&writer->changed);
+}
+
 static void *write_queue(void *argument)
 {
 	struct writer *writer = argument;
 	pthread_mutex_lock(&writer->lock);
 	while (writer->written < writer->queued || !writer->closing) {
-		if (writer->written == writer->queued) {
+		if (writer->written == writer->queued)
 			pthread_cond_wait(&writer->changed, &writer->lock);
-			continue;
-		}
-		struct chunk *chunk = writer->queue[writer->written % QUEUE_LENGTH];
-		int failure = writer->failure;
-		pthread_mutex_unlock(&writer->lock);
-		if (!failure)
-			failure = write_chunk(writer, chunk);
-		chunk_drop(&chunk);
-		pthread_mutex_lock(&writer->lock);
-		writer->failure = failure;
-		writer->written++;
-		pthread_cond_broadcast(&writer->changed);
+		else
+			write_oldest(writer);
 	}
 	pthread_mutex_unlock(&writer->lock);
 	return NULL;
@@ -112,11 +118,10 @@ struct error *writer_open(int fd, const char *name, const struct run_info *run, 
 		.lock = PTHREAD_MUTEX_INITIALIZER,
 		.changed = PTHREAD_COND_INITIALIZER,
 	};
-	code = writer->zstd ? pthread_create(&writer->thread, NULL, write_queue, writer) : ENOMEM;
-	if (code) {
-		ZSTD_freeCCtx(writer->zstd);
-		return error_errno(code, "cannot start the thread that writes %s", name);
-	}
+	if (!writer->zstd)
+		return error_errno(ENOMEM, "cannot write %s", name);
+	/* A translated program that has made a pid namespace for its children can have no more threads. */
+	writer->threaded = pthread_create(&writer->thread, NULL, write_queue, writer) == 0;
 	ZSTD_CCtx_setParameter(writer->zstd, ZSTD_c_compressionLevel, COMPRESSION_LEVEL);
 	ZSTD_CCtx_setParameter(writer->zstd, ZSTD_c_checksumFlag, 1);
 	*out = TAKE(writer);
@@ -130,6 +135,8 @@ static struct error *hand_over(struct writer *writer, size_t backlog)
 	if (writer->current)
 		writer->queue[writer->queued++ % QUEUE_LENGTH] = TAKE(writer->current);
 	pthread_cond_broadcast(&writer->changed);
+	if (!writer->threaded && writer->written < writer->queued)
+		write_oldest(writer);
 	while (writer->queued - writer->written > backlog)
 		pthread_cond_wait(&writer->changed, &writer->lock);
 	int failure = writer->failure;
@@ -174,7 +181,8 @@ void writer_drop(struct writer **owner)
 	writer->closing = true;
 	pthread_cond_broadcast(&writer->changed);
 	pthread_mutex_unlock(&writer->lock);
-	pthread_join(writer->thread, NULL);
+	if (writer->threaded)
+		pthread_join(writer->thread, NULL);
 	chunk_drop(&writer->current);
 	late_namer_free(&writer->namer);
 	ZSTD_freeCCtx(writer->zstd);

@@ -3,8 +3,7 @@
 #include "os/proc.h"
 #include "os/rights.h"
 #include "sym/elf.h"
-
-#define DELETED " (deleted)"
+#include "sym/perfmap.h"
 
 static struct code_file *add(struct binaries *binaries, enum module_kind kind, const char *path)
 {
@@ -18,9 +17,10 @@ static struct code_file *add(struct binaries *binaries, enum module_kind kind, c
 void binaries_init(struct binaries *binaries)
 {
 	*binaries = (struct binaries){
-		.by_identity = MAP_OF(uint64_t[2], struct code_file *),
+		.by_identity = MAP_OF(uint64_t[3], struct code_file *),
 		.by_path = MAP_OF(const char *, struct code_file *),
 		.by_build = MAP_OF(const char *, struct code_file *),
+		.tmp_folders = MAP_OF(uint64_t[2], int),
 	};
 	binaries->kernel = add(binaries, MODULE_KERNEL, "[kernel.kallsyms]");
 	binaries->unknown = add(binaries, MODULE_UNKNOWN, "[unknown]");
@@ -38,15 +38,15 @@ void binaries_free(struct binaries *binaries)
 	map_free(&binaries->by_identity);
 	map_free(&binaries->by_path);
 	map_free(&binaries->by_build);
+	MAP_EACH(int, fd, &binaries->tmp_folders)
+		close(*fd);
+	map_free(&binaries->tmp_folders);
 	strpool_free(&binaries->strings);
 }
 
 static const char *plain_path(struct binaries *binaries, const char *path)
 {
-	size_t length = strlen(path), suffix = strlen(DELETED);
-	if (length > suffix && strcmp(path + length - suffix, DELETED) == 0)
-		length -= suffix;
-	uint32_t number = strpool_number(&binaries->strings, path, length);
+	uint32_t number = strpool_number(&binaries->strings, path, proc_path_length(path));
 	return binaries->strings.strings.items[number];
 }
 
@@ -96,7 +96,8 @@ struct code_file *binaries_open(struct binaries *binaries, const struct image_qu
 	/* Without a build id or an inode, a path says nothing about the contents. */
 	uint64_t identity[] = { (uintptr_t)path,
 				query->build_id.size ? hash_bytes(query->build_id.data, query->build_id.size)
-						     : query->inode };
+						     : query->inode,
+				query->device };
 	struct code_file **known = map_put(&binaries->by_identity, identity, NULL);
 	*fresh = false;
 	if (*known && (*known)->binary.image && !image_changed((*known)->binary.image))
@@ -137,6 +138,19 @@ struct code_file *binaries_add_unread(struct binaries *binaries, const char *pat
 	return add(binaries, MODULE_FILE, plain_path(binaries, path));
 }
 
+/* A private /tmp is out of reach once its process has ended, which may be before any name is wanted. */
+static int keep_tmp_folder(struct binaries *binaries, pid_t pid)
+{
+	SCOPED(fd_drop) int fd = perf_map_folder(pid);
+	struct stat status;
+	if (fstat(fd, &status) != 0)
+		return 0;
+	int *kept = map_put(&binaries->tmp_folders, (uint64_t[]){ status.st_dev, status.st_ino }, NULL);
+	if (!*kept)
+		*kept = TAKE_FD(fd);
+	return *kept;
+}
+
 struct code_file *binaries_add_jit(struct binaries *binaries, pid_t pid)
 {
 	struct proc_status status;
@@ -149,6 +163,8 @@ struct code_file *binaries_add_jit(struct binaries *binaries, pid_t pid)
 	file->binary.pid = binaries->recording ? 0 : pid;
 	file->binary.inner_pid = status.inner_pid;
 	file->binary.user = status.uid;
+	if (!binaries->recording && pid != getpid())
+		file->binary.tmp_folder = keep_tmp_folder(binaries, pid);
 	return file;
 }
 

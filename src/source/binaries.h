@@ -20,6 +20,7 @@ struct code_file {
 struct binaries {
 	VEC(struct code_file *) all;
 	struct map by_identity, by_path, by_build;
+	struct map tmp_folders; /* From a device and an inode to a descriptor. */
 	struct strpool strings;
 	struct code_file *kernel, *unknown;
 	/* Set if the processes are those of another tool's file: their ids then mean nothing in /proc. */

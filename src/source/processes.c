@@ -80,6 +80,7 @@ static void add_mapping(struct processes *processes, struct process *process, st
 	bool anonymous = query.path[0] != '/' || text_starts(query.path, "//anon") ||
 			 text_starts(query.path, "/dev/zero") || text_starts(query.path, "/anon_hugepage");
 	query.pid = processes->binaries.recording ? 0 : (pid_t)process->pid;
+	query.ancestors = process->ancestors;
 	if (vdso || !anonymous)
 		mapping.file = binaries_open(&processes->binaries, &query, &fresh);
 	if (vdso)
@@ -101,6 +102,7 @@ static void follow_map(struct processes *processes, const struct event *event)
 		.start = { event->map.start },
 		.size = event->map.size,
 		.inode = event->map.inode,
+		.device = event->map.device,
 		.build_id = { event->map.build_id, event->map.build_id_size },
 	};
 	add_mapping(processes, processes_get(processes, event->pid), query, event->map.offset);
@@ -128,8 +130,10 @@ static void follow_task(struct processes *processes, const struct event *event)
 	struct process *child = processes_get(processes, event->pid);
 	const struct process *from = processes_find(processes, event->task.parent_pid);
 	forget_memory(child);
+	child->ancestors[0] = (pid_t)event->task.parent_pid;
 	if (!from)
 		return;
+	memcpy(child->ancestors + 1, from->ancestors, (ANCESTORS_KEPT - 1) * sizeof *from->ancestors);
 	VEC_EACH(mapping, &from->space)
 		VEC_PUSH(&child->space, *mapping);
 	child->python = from->python;
@@ -187,6 +191,7 @@ static struct error *add_if_missing(void *context, const struct proc_mapping *fo
 		.start = { found->start },
 		.size = found->end - found->start,
 		.inode = found->inode,
+		.device = found->device,
 	};
 	if (found->executable && !space_find(&rescan->process->space, (struct run_addr){ found->end - 1 }))
 		add_mapping(rescan->processes, rescan->process, query, found->offset);

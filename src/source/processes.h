@@ -5,8 +5,13 @@
 #include "source/space.h"
 #include "unwind/python.h"
 
+enum {
+	ANCESTORS_KEPT = 8
+};
+
 struct process {
 	uint32_t pid;
+	pid_t ancestors[ANCESTORS_KEPT + 1]; /* Its parent first, and a 0 last. */
 	uint32_t thread_count;
 	address_space space;
 	struct code_file *jit;

@@ -67,15 +67,18 @@ struct error *target_open(const struct target_spec *spec, struct target **out)
 	target->ready_fd = epoll_create1(EPOLL_CLOEXEC);
 	TRY(take_signals(target));
 
-	VEC_EACH(id, &spec->pids)
-		TRY(add_running(target, spec, *id));
-	if (spec->pids.count)
-		proc_command(spec->pids.items[0], &target->arena, &target->command);
+	/* Each thread can take several descriptors on each CPU. The command gets the caller's limit back. */
+	proc_raise_descriptor_limit();
 	if (spec->command) {
 		struct launch_spec launch = { spec->command, spec->user, spec->environment, spec->hook };
 		TRY(launch_prepare(&launch, &target->launch));
 		TRY(await_end_of(target, launch_pid(target->launch)));
 	}
+	proc_mend(); /* After the fork, so that the command's mounts are the caller's. */
+	VEC_EACH(id, &spec->pids)
+		TRY(add_running(target, spec, *id));
+	if (spec->pids.count)
+		proc_command(spec->pids.items[0], &target->arena, &target->command);
 	target->from_exec = spec->command && !spec->pids.count && !spec->machine;
 	if (target->from_exec) {
 		add_named(target, launch_pid(target->launch));

@@ -16,7 +16,10 @@ struct image_query {
 	uint64_t size;
 	uint64_t inode;
 	struct bytes build_id;
-	uid_t reader; /* As for file_open_regular; only without a `pid`. */
+	uid_t reader;    /* As for file_open_regular; only without a `pid`. */
+	uint32_t device; /* Tells apart files of two containers that have one path and one inode number. */
+	const pid_t *ancestors; /* NULL, or a list that ends in 0. If the process has ended, they may have its
+				   root. */
 };
 
 struct image_section {

@@ -1,23 +1,15 @@
 /* Finds the file behind a mapping, whose path may by now lead to another file or to none. */
 #include <glob.h>
-#include <inttypes.h>
 #include <limits.h>
 #include <sys/auxv.h>
 
+#include "os/proc.h"
 #include "sym/build_cache.h"
 #include "sym/elf.h"
 
 enum {
 	KEPT_ID_DIGITS = 40
 };
-
-static const char deleted_mark[] = " (deleted)";
-
-static size_t length_without_mark(const char *path)
-{
-	size_t length = strlen(path), mark = strlen(deleted_mark);
-	return length > mark && strcmp(path + length - mark, deleted_mark) == 0 ? length - mark : length;
-}
 
 /* The kernel keeps 20 bytes of a build id, and some interfaces pad a shorter one with zeros. */
 bool build_id_matches(const char *found, const char *recorded)
@@ -71,8 +63,8 @@ static struct error *open_verified(const struct image_query *query, const char *
 static bool open_link(const struct image_query *query, const char *link, struct image **out)
 {
 	char target[PATH_MAX] = "";
-	size_t length = length_without_mark(query->path);
-	return readlink(link, target, sizeof target - 1) > 0 && length_without_mark(target) == length &&
+	size_t length = proc_path_length(query->path);
+	return readlink(link, target, sizeof target - 1) > 0 && proc_path_length(target) == length &&
 	       strncmp(target, query->path, length) == 0 && !error_ignore(open_verified(query, link, out));
 }
 
@@ -88,19 +80,31 @@ static bool open_descriptor(const struct image_query *query, struct image **out)
 	return false;
 }
 
+static bool open_under_root(const struct image_query *query, pid_t pid, struct image **out)
+{
+	SCOPED(memory_drop) char *rooted = xasprintf("/proc/%d/root%s", pid, query->path);
+	return !error_ignore(open_verified(query, rooted, out));
+}
+
+static bool open_through_ancestor(const struct image_query *query, struct image **out)
+{
+	for (const pid_t *pid = query->ancestors; pid && *pid; pid++)
+		if (open_under_root(query, *pid, out))
+			return true;
+	return false;
+}
+
 static bool open_through_process(const struct image_query *query, struct image **out)
 {
 	SCOPED(memory_drop)
-	char *mapping = xasprintf("/proc/%d/map_files/%" PRIx64 "-%" PRIx64, query->pid, query->start.value,
-				  query->start.value + query->size);
+	char *mapping = proc_mapping_link(query->pid, query->start.value, query->start.value + query->size);
 	SCOPED(memory_drop) char *program = xasprintf("/proc/%d/exe", query->pid);
-	SCOPED(memory_drop) char *rooted = xasprintf("/proc/%d/root%s", query->pid, query->path);
 	bool identified = query->inode || query->build_id.size;
-	bool deleted = query->path[length_without_mark(query->path)];
+	bool deleted = query->path[proc_path_length(query->path)];
 	if (identified ? !error_ignore(open_verified(query, mapping, out)) : open_link(query, mapping, out))
 		return true;
-	return open_link(query, program, out) || !error_ignore(open_verified(query, rooted, out)) ||
-	       (deleted && open_descriptor(query, out));
+	return open_link(query, program, out) || open_under_root(query, query->pid, out) ||
+	       (deleted && open_descriptor(query, out)) || (identified && open_through_ancestor(query, out));
 }
 
 static struct error *open_vdso(const struct image_query *query, struct image **out)
@@ -120,7 +124,7 @@ struct error *image_open(const struct image_query *query, struct image **out)
 		return open_vdso(query, out);
 	if (query->pid && open_through_process(query, out))
 		return NULL;
-	size_t length = length_without_mark(query->path);
+	size_t length = proc_path_length(query->path);
 	if (!query->path[length])
 		return open_verified(query, query->path, out);
 

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "base/strpool.h"
+#include "os/container.h"
 #include "out/text.h"
 #include "sym/build_cache.h"
 #include "sym/kernel_memory.h"
@@ -86,10 +87,13 @@ static bool try_copies(struct machine_code *code)
 {
 	const char *id = code->binary.module.build_id;
 	pid_t pid = code->binary.pid;
-	SCOPED(memory_drop) char *cached = id ? build_cache_path(id, "elf") : NULL;
-	return id && (try_path(code, code->reader, "/proc/%d/root%s", pid, code->binary.module.path) ||
-		      try_path(code, code->reader, "/proc/%d/exe", pid) ||
-		      (cached && try_path(code, code->reader, "%s", cached)));
+	if (!id)
+		return false;
+	SCOPED(memory_drop) char *cached = build_cache_path(id, "elf");
+	SCOPED(memory_drop) char *theirs = container_find_file(pid, code->binary.module.path);
+	return try_path(code, code->reader, "%s", theirs) ||
+	       try_path(code, code->reader, "/proc/%d/exe", pid) ||
+	       (cached && try_path(code, code->reader, "%s", cached));
 }
 
 static struct error *open_file(struct machine_code *code)

@@ -17,7 +17,6 @@ struct perf_map {
 	const struct binary *binary;
 	struct warnings *warnings;
 	FILE *file; /* NULL until it is found. The names stay in it. */
-	int folder; /* The process's own /tmp, or -1. */
 	off_t parsed, size;
 	span_list indexed, recent; /* A value is the offset of the name in the file: later is newer. */
 	struct timespec modified;
@@ -44,9 +43,9 @@ static struct error *open_trusted(struct perf_map *map, int root, const char *pa
 	return NULL;
 }
 
-/* A link at /tmp leads where it does for the process. */
-static int open_temporary_folder(const char *root_path)
+int perf_map_folder(pid_t pid)
 {
+	SCOPED(memory_drop) char *root_path = xasprintf("/proc/%d/root", pid);
 	SCOPED(fd_drop) int root = open(root_path, O_PATH | O_DIRECTORY | O_CLOEXEC);
 	return folder_open_inside(root, "tmp");
 }
@@ -59,17 +58,16 @@ static struct error *open_file(struct perf_map *map)
 	struct stat status;
 	bool alive = stat(root, &status) == 0 && stat(process, &status) == 0;
 	pid_t inner_pid = binary->inner_pid ? binary->inner_pid : binary->pid;
-	/* A map may be written only as its process ends, and takes a private /tmp with it. */
-	if (alive && map->folder < 0)
-		map->folder = open_temporary_folder(root);
 	/* The same name in our /tmp is another process's. */
-	if (map->folder < 0 && (alive || (binary->pid && inner_pid != binary->pid)))
+	if (!binary->tmp_folder && !alive && binary->pid && inner_pid != binary->pid)
 		return NULL;
-	SCOPED(fd_drop) int ours = map->folder < 0 ? open_temporary_folder("/") : -1;
+	SCOPED(fd_drop)
+	int folder = alive                ? perf_map_folder(binary->pid)
+		     : binary->tmp_folder ? fcntl(binary->tmp_folder, F_DUPFD_CLOEXEC, 0)
+					  : perf_map_folder(getpid());
 	SCOPED(memory_drop) char *path = xasprintf("perf-%d.map", inner_pid);
 	uid_t last_known = binary->user ? binary->user : geteuid();
-	return open_trusted(map, MAX(map->folder, ours), path,
-			    alive && status.st_uid ? status.st_uid : last_known);
+	return open_trusted(map, folder, path, alive && status.st_uid ? status.st_uid : last_known);
 }
 
 /* Reads up to the next line end into `line`, which keeps as much as fits. Returns the bytes taken. */
@@ -182,7 +180,6 @@ struct perf_map *perf_map_new(const struct binary *binary, struct warnings *warn
 {
 	struct perf_map *map = NEW(struct perf_map);
 	map->binary = binary;
-	map->folder = -1;
 	map->warnings = warnings;
 	return map;
 }
@@ -192,7 +189,6 @@ void perf_map_drop(struct perf_map **map)
 	if (!*map)
 		return;
 	stream_drop(&(*map)->file);
-	fd_drop(&(*map)->folder);
 	forget_entries(*map);
 	free(TAKE(*map));
 }

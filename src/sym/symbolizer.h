@@ -14,6 +14,7 @@ struct binary {
 	 * `pid` is 0 for a process in another tool's file. */
 	pid_t pid, inner_pid;
 	uid_t user; /* For a MODULE_JIT, whose map file to trust once the process has ended; 0 if unknown. */
+	int tmp_folder;     /* For a MODULE_JIT, a descriptor of the process's own /tmp; or 0. */
 	bool no_dwarf;      /* Symbols are all that is wanted. */
 	const char *caveat; /* A warning to give once any of its code is named, or NULL. */
 };

@@ -117,13 +117,14 @@ extern const uint8_t switch_quick[], switch_quick_check[], switch_quick_flags_se
 
 /* processor.c */
 struct processor {
-	uint32_t vector_mask; /* The components of XSAVE that the host may change. */
+	uint32_t vector_mask; /* The components of XSAVE that the host may change; 0 if there is only FXSAVE.
+			       */
 	uint32_t vector_size;
 	bool has_fsgsbase;
 	uint64_t host_fs;
 };
 extern struct processor processor;
-struct error *processor_probe(void);
+void processor_probe(void);
 void processor_cpuid(struct dbt_thread *client);
 void vectors_reset(uint8_t *vectors);
 /* Makes what the client wrote safe for XRSTOR. */
@@ -190,4 +191,6 @@ enum kept {
 /* Takes the descriptors over, and closes whatever else the client would not have inherited. */
 struct error *files_keep(const int descriptors[KEPT_COUNT]);
 int files_kept(enum kept which);
+/* A copy that closes at an exec, far from the numbers that the client gets. */
+int files_copy_high(int fd);
 bool names_own_program(const struct thread *thread, const char *path);

@@ -90,10 +90,22 @@ static long exec_request(struct thread *thread, const struct exec_request *reque
 					     (uintptr_t)request->environment });
 }
 
-static long exec_sonde(struct thread *thread, const struct exec_request *next)
+/* A program that is deleted, or in memory, is in reach only through a descriptor, which may close at the
+ * exec. Returns one that stays, or -1 if none is needed. */
+static int hold_nameless(const char *path)
+{
+	SCOPED(memory_drop) char *real = realpath(path, NULL);
+	SCOPED(fd_drop) int fd = real ? -1 : open(path, O_RDONLY | O_CLOEXEC);
+	int held = fd < 0 ? -1 : files_copy_high(fd);
+	fcntl(held, F_SETFD, 0);
+	return held;
+}
+
+static long exec_sonde(struct thread *thread, const struct exec_request *next, bool is_script)
 {
 	struct exec_request of_sonde;
-	SCOPED(fd_drop) int state = handover_write(next, &thread->exec_arena, &of_sonde);
+	SCOPED(fd_drop) int program = is_script ? -1 : hold_nameless(next->path);
+	SCOPED(fd_drop) int state = handover_write(next, program, &thread->exec_arena, &of_sonde);
 	if (state < 0)
 		return state;
 	set_kept_flags(0);
@@ -134,7 +146,7 @@ long call_exec(struct thread *thread, long number, const uint64_t args[6])
 	if (thread->client.pid == dbt.pid)
 		process_report(thread, &end);
 	if (end.followed)
-		return exec_sonde(thread, &request);
+		return exec_sonde(thread, &request, found.path != request.path);
 	return request.path == dbt.origin.program ? exec_request(thread, &request)
 						  : exec_as_client(thread, number, args);
 }

@@ -26,7 +26,7 @@ static bool is_kept(uint64_t fd)
 	return (int)fd && ((int)fd == kept[KEPT_LOG] || (int)fd == kept[KEPT_CHANNEL]);
 }
 
-static int copy_high(int fd)
+int files_copy_high(int fd)
 {
 	struct rlimit limit;
 	getrlimit(RLIMIT_NOFILE, &limit);
@@ -39,7 +39,7 @@ static int copy_high(int fd)
 
 static bool keep(enum kept which, int fd)
 {
-	int copy = copy_high(fd);
+	int copy = files_copy_high(fd);
 	if (copy < 0)
 		return false;
 	kept[which] = copy;

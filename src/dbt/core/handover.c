@@ -60,7 +60,8 @@ static char **environment_with(int fd, struct arena *arena)
 	return variables;
 }
 
-int handover_write(const struct exec_request *next, struct arena *arena, struct exec_request *of_sonde)
+int handover_write(const struct exec_request *next, int program, struct arena *arena,
+		   struct exec_request *of_sonde)
 {
 	SCOPED(buffer_free) struct buffer state = { 0 };
 	for (enum kept which = 0; which < KEPT_COUNT; which++)
@@ -68,7 +69,8 @@ int handover_write(const struct exec_request *next, struct arena *arena, struct 
 	buffer_uleb(&state, dbt.origin.first_pid);
 	buffer_uleb(&state, getpid() == dbt.pid ? dbt.origin.execs + 1 : 1);
 	put_text(&state, dbt.origin.folder);
-	put_text(&state, next->path);
+	buffer_uleb(&state, program + 1);
+	put_text(&state, program < 0 ? next->path : arena_printf(arena, "/proc/self/fd/%d", program));
 	put_texts(&state, next->argv);
 	put_texts(&state, next->environment);
 
@@ -81,7 +83,7 @@ int handover_write(const struct exec_request *next, struct arena *arena, struct 
 	return TAKE_FD(fd);
 }
 
-struct error *handover_read(struct exec_request *request, int kept[KEPT_COUNT])
+struct error *handover_read(struct exec_request *request, int kept[KEPT_COUNT], int *program)
 {
 	static struct buffer state;
 	const char *number = getenv(VARIABLE);
@@ -93,6 +95,7 @@ struct error *handover_read(struct exec_request *request, int kept[KEPT_COUNT])
 	dbt.origin.first_pid = (pid_t)cursor_uleb(&c);
 	dbt.origin.execs = cursor_uleb(&c);
 	dbt.origin.folder = cursor_string(&c);
+	*program = (int)cursor_uleb(&c) - 1;
 	request->path = cursor_string(&c);
 	request->argv = take_texts(&c, cursor_uleb(&c), &words);
 	request->environment = take_texts(&c, cursor_uleb(&c), &words);

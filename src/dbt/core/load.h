@@ -37,6 +37,8 @@ struct error *stack_build(const struct exec_request *request, const struct loade
 
 /* handover.c: what sonde passes to itself across an exec that it follows. */
 struct error *handover_remember_start(void);
-/* Prepares the exec of sonde. Returns the descriptor that it must inherit, or a negative errno. */
-int handover_write(const struct exec_request *next, struct arena *arena, struct exec_request *of_sonde);
-struct error *handover_read(struct exec_request *request, int kept[KEPT_COUNT]);
+/* Prepares the exec of sonde. Returns the descriptor that it must inherit, or a negative errno.
+ * `program` is -1, or a descriptor that stands for the next program's path. */
+int handover_write(const struct exec_request *next, int program, struct arena *arena,
+		   struct exec_request *of_sonde);
+struct error *handover_read(struct exec_request *request, int kept[KEPT_COUNT], int *program);

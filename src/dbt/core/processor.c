@@ -16,6 +16,7 @@ enum {
 	MXCSR_MASK_AT = 28,
 	HEADER_AT = 512,
 	HEADER_SIZE = 64,
+	USUAL_X87_CONTROL = 0x37f,
 	USUAL_MXCSR = 0x1f80,
 };
 
@@ -33,16 +34,15 @@ static const struct {
 	{ 7, 1, { ~(3U << 4 | 7U << 10), ~0U, ~0U, ~0U } },
 };
 
-struct error *processor_probe(void)
+void processor_probe(void)
 {
 	uint32_t eax, ebx, ecx, edx;
 	__cpuid(1, eax, ebx, ecx, edx);
-	if (!(ecx & bit_OSXSAVE))
-		return error_hint(error_new("the translator needs a processor with XSAVE"),
-				  "in a virtual machine, choose a newer model of CPU");
-	__asm__("xgetbv" : "=a"(eax), "=d"(edx) : "c"(0));
-	processor.vector_mask = eax & X87_SSE_AVX_AVX512;
-	__cpuid_count(LEAF_XSAVE, 31 - __builtin_clz(processor.vector_mask), eax, ebx, ecx, edx);
+	if (ecx & bit_OSXSAVE) {
+		__asm__("xgetbv" : "=a"(eax), "=d"(edx) : "c"(0));
+		processor.vector_mask = eax & X87_SSE_AVX_AVX512;
+		__cpuid_count(LEAF_XSAVE, 31 - __builtin_clz(processor.vector_mask), eax, ebx, ecx, edx);
+	}
 	processor.vector_size = processor.vector_mask > 3 ? ebx + eax : HEADER_AT + HEADER_SIZE;
 	processor.has_fsgsbase = getauxval(AT_HWCAP2) & HWCAP2_FSGSBASE;
 	processor.host_fs = fs_get(NULL);
@@ -50,12 +50,11 @@ struct error *processor_probe(void)
 	_Alignas(16) uint8_t legacy[HEADER_AT];
 	__asm__("fxsave64 %0" : "=m"(legacy));
 	memcpy(&mxcsr_mask, legacy + MXCSR_MASK_AT, sizeof mxcsr_mask);
-	return NULL;
 }
 
 struct error *dbt_check(struct buffer *detail)
 {
-	TRY(processor_probe());
+	processor_probe();
 	void *code = mmap(NULL, PAGE, PROT_READ | PROT_WRITE | PROT_EXEC, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 	if (code == MAP_FAILED)
 		return error_hint(error_errno(errno, "cannot map memory that is writable and executable"),
@@ -88,6 +87,7 @@ void processor_cpuid(struct dbt_thread *client)
 void vectors_reset(uint8_t *vectors)
 {
 	memset(vectors, 0, HEADER_AT + HEADER_SIZE);
+	memcpy(vectors, &(uint16_t){ USUAL_X87_CONTROL }, sizeof(uint16_t));
 	memcpy(vectors + MXCSR_AT, &(uint32_t){ USUAL_MXCSR }, sizeof(uint32_t));
 }
 

@@ -1,5 +1,6 @@
 /* Turns sonde's process into the client's. */
 #include <errno.h>
+#include <fcntl.h>
 #include <paths.h>
 
 #include "dbt/core/cache.h"
@@ -80,12 +81,12 @@ static struct error *load(const struct exec_request *request, const char *path, 
 struct error *dbt_run(const struct dbt_spec *spec)
 {
 	dbt = (struct translator){ .tool = spec->tool, .follow_exec = spec->follow_exec, .pid = getpid() };
-	int kept[KEPT_COUNT] = { spec->log, spec->channel };
+	int kept[KEPT_COUNT] = { spec->log, spec->channel }, program = -1;
 	struct exec_request request;
 	struct executable found;
-	TRY(processor_probe());
+	processor_probe();
 	TRY(handover_remember_start());
-	TRY(dbt_is_resuming() ? handover_read(&request, kept) : first_request(spec, &request));
+	TRY(dbt_is_resuming() ? handover_read(&request, kept, &program) : first_request(spec, &request));
 	TRY(find_executable(&request, &found));
 	dbt.origin.start = clock_now();
 	struct thread *first = thread_new();
@@ -93,6 +94,7 @@ struct error *dbt_run(const struct dbt_spec *spec)
 		return error_errno(errno, "cannot start the translator");
 	modules_init();
 	TRY(files_keep(kept));
+	fcntl(program, F_SETFD, FD_CLOEXEC);
 	thread_settle_in(first);
 	signals_take_over(first);
 	TRY(load(&request, found.path, &first->client));

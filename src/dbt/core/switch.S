@@ -30,7 +30,12 @@
 	mov rcx, gs:[THREAD_VECTORS]
 	mov eax, [rip + processor]
 	xor edx, edx
+	test eax, eax
+	jz 8f
 	\operation [rcx]
+	jmp 9f
+8:	f\operation [rcx]
+9:
 .endm
 
 .macro load_call

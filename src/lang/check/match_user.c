@@ -3,6 +3,7 @@
 #include <errno.h>
 
 #include "lang/check/matchers.h"
+#include "os/container.h"
 #include "os/proc.h"
 #include "probe/attach.h"
 #include "probe/functions.h"
@@ -18,9 +19,11 @@ struct mapped_files {
 static struct error *add_mapped(void *context, const struct proc_mapping *mapping)
 {
 	const struct mapped_files *files = context;
-	if (mapping->executable && *mapping->path == '/' &&
-	    !(files->paths->count && strcmp(*VEC_LAST(files->paths), mapping->path) == 0))
-		VEC_PUSH(files->paths, arena_printf(files->arena, "%s", mapping->path));
+	if (!mapping->executable || *mapping->path != '/')
+		return NULL;
+	const char *path = arena_strndup(files->arena, mapping->path, proc_path_length(mapping->path));
+	if (!files->paths->count || strcmp(*VEC_LAST(files->paths), path) != 0)
+		VEC_PUSH(files->paths, path);
 	return NULL;
 }
 
@@ -40,6 +43,10 @@ static struct error *find_files(struct match *match, const char *name, text_list
 		return error_new("this probe needs a file's name, or -p or -c to say which files to look in");
 	VEC_EACH(each, &names)
 		code_files_find(*each, search->pid, match->arena, paths);
+	for (size_t i = 0; search->pid && i < paths->count; i++) {
+		SCOPED(memory_drop) char *theirs = container_find_file(search->pid, paths->items[i]);
+		paths->items[i] = arena_printf(match->arena, "%s", theirs);
+	}
 	return NULL;
 }
 
@@ -146,7 +153,7 @@ static struct error *match_functions(struct match *match, const struct image *im
 			error_new("%s is a Go program, which a uretprobe would crash", match->hook.path),
 			"put a uprobe on each return instruction: uprobe:FILE:FUNCTION+OFFSET");
 	SCOPED(vec_drop) file_function_list functions = { 0 };
-	file_functions_read(image, match->hook.path, match->arena, &functions);
+	file_functions_read(image, match->hook.path, match->search->pid, match->arena, &functions);
 	const char *pattern = match_last(match);
 	if (isdigit((unsigned char)*pattern))
 		return match_address(match, image, &functions);

@@ -7,7 +7,6 @@
 #include "lang/run/runtime.h"
 #include "os/cpus.h"
 #include "os/perf_event.h"
-#include "os/proc.h"
 #include "probe/tracefs.h"
 
 /* The event stays disabled. A tracepoint runs its programs all the same, on every CPU. */
@@ -44,11 +43,8 @@ static struct error *attach_timer(struct script *script, const struct hook *hook
 
 static struct error *attach_link(struct script *script, const struct hook *hook, int program)
 {
-	int link = 0;
-	do
-		link = bpf_raw_tracepoint_open(hook->kind == HOOK_RAW_TRACEPOINT ? hook->function : NULL,
-					       program);
-	while (link == -EMFILE && proc_raise_descriptor_limit());
+	int link =
+		bpf_raw_tracepoint_open(hook->kind == HOOK_RAW_TRACEPOINT ? hook->function : NULL, program);
 	if (link < 0)
 		return error_hint(error_errno(-link, "cannot attach %s", hook->name),
 				  "try a kprobe or a tracepoint");

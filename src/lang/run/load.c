@@ -6,7 +6,6 @@
 #include <sys/mman.h>
 
 #include "lang/run/runtime.h"
-#include "os/proc.h"
 #include "out/output.h"
 #include "out/text.h"
 #include "source/ebpf/loader.h"
@@ -135,11 +134,8 @@ static int submit(const struct script *script, const struct hook *hook, const st
 		options.attach_btf_id = hook->btf_id;
 		options.attach_btf_obj_fd = module_types(hook->path);
 	}
-	int fd = 0;
-	do
-		fd = bpf_prog_load(program_type(hook->kind), "sonde", "Dual MIT/GPL",
-				   code->instructions.items, code->instructions.count, &options);
-	while (fd == -EMFILE && proc_raise_descriptor_limit());
+	int fd = bpf_prog_load(program_type(hook->kind), "sonde", "Dual MIT/GPL", code->instructions.items,
+			       code->instructions.count, &options);
 	if (options.attach_btf_obj_fd)
 		close((int)options.attach_btf_obj_fd);
 	return fd;

@@ -4,7 +4,6 @@
 #include <sys/mman.h>
 
 #include "lang/run/runtime.h"
-#include "os/proc.h"
 #include "source/ebpf/loader.h"
 
 enum {
@@ -24,10 +23,7 @@ static struct error *create(struct script *script, size_t index, struct map_shap
 	snprintf(name, sizeof name, *shape.name == '@' ? "AT_%s" : "%s", shape.name + (*shape.name == '@'));
 	LIBBPF_OPTS(bpf_map_create_opts, options, .map_flags = shape.flags);
 	int *fd = &script->maps.items[index];
-	do
-		*fd = bpf_map_create(shape.type, name, shape.key_size, shape.value_size, shape.entries,
-				     &options);
-	while (*fd == -EMFILE && proc_raise_descriptor_limit());
+	*fd = bpf_map_create(shape.type, name, shape.key_size, shape.value_size, shape.entries, &options);
 	if (*fd == -ENOMEM || *fd == -E2BIG)
 		return error_hint(error_new("the kernel has no room for %s, with %u entries", shape.name,
 					    shape.entries),

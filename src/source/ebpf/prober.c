@@ -16,7 +16,10 @@ static struct error *make_plans(struct prober *prober, const text_list *names)
 			return error_new("the probe %s has just been deleted", *name);
 		TRY(probes_available(definition->home.kind != HOME_FILE));
 		VEC_PUSH(&prober->plans, { 0 });
-		struct error *err = plan_make(definition, &subject, VEC_LAST(&prober->plans));
+		struct probe_definition here = *definition;
+		if (prober->config.pids.count && !prober->config.from_exec)
+			here.home.pid = prober->config.pids.items[0];
+		struct error *err = plan_make(&here, &subject, VEC_LAST(&prober->plans));
 		if (err)
 			return error_context(err, "%s", *name);
 		for (const char *text; (text = warnings_next(&subject->warnings));)

@@ -28,7 +28,8 @@ static void mapped(struct engine *engine, struct traced_thread *thread, struct b
 	struct event event = {
 		.kind = EVENT_MAP,
 		.time = map->head.time,
-		.map = { map->start, map->end - map->start, map->offset, buffer_text(path), map->inode },
+		.map = { map->start, map->end - map->start, map->offset, buffer_text(path), map->inode,
+			 .device = map->device },
 	};
 	thread_emit(engine, thread, &event);
 }

@@ -66,7 +66,8 @@ static struct error *try_mapping(void *context, const struct proc_mapping *mappi
 					 .size = mapping->end - mapping->start,
 					 .offset = mapping->offset,
 					 .path = mapping->path,
-					 .inode = mapping->inode };
+					 .inode = mapping->inode,
+					 .device = mapping->device };
 	processes_follow(processes, &event);
 	search->found = space_find(&processes_get(processes, search->pid)->space,
 				   (struct run_addr){ mapping->start });

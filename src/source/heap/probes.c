@@ -136,9 +136,7 @@ static struct error *attach(struct probes *probes, const struct bpf_program *pro
 static struct error *probe_file(struct probes *probes, pid_t pid, const struct mapping *mapping, bool *found)
 {
 	const struct binary *binary = &mapping->file->binary;
-	SCOPED(memory_drop)
-	char *path = xasprintf("/proc/%d/map_files/%llx-%llx", pid, (unsigned long long)mapping->start,
-			       (unsigned long long)mapping->end);
+	SCOPED(memory_drop) char *path = proc_mapping_link(pid, mapping->start, mapping->end);
 	SCOPED(heap_sites_free) struct heap_sites sites = heap_sites_find(binary->image, path);
 	struct image_symbol symbol;
 	warn_of_allocators(&probes->warnings, binary->image, binary->module.path);
@@ -214,7 +212,6 @@ static size_t probe_children(struct probes *probes)
 static struct error *start(struct heap_engine *engine, struct target *target)
 {
 	struct probes *probes = PROBES_OF(engine);
-	proc_raise_descriptor_limit();
 	VEC_EACH(pid, &target->named)
 		if (!is_probed(probes, *pid))
 			TRY(probe_process(probes, *pid));

@@ -223,6 +223,7 @@ static struct error *try_mapping(void *context, const struct proc_mapping *mappi
 	search->query.start.value = mapping->start;
 	search->query.size = mapping->end - mapping->start;
 	search->query.inode = mapping->inode;
+	search->query.device = mapping->device;
 	return NULL;
 }
 

@@ -113,11 +113,9 @@ struct error *placing_program(struct placing *placing, struct probed_process *pr
 static struct error *note_mapping(void *context, const struct proc_mapping *mapping)
 {
 	struct survey *survey = context;
-	struct image_query query = { mapping->path,
-				     survey->pid,
-				     { mapping->start },
-				     mapping->end - mapping->start,
-				     .inode = mapping->inode };
+	struct image_query query = { mapping->path,           survey->pid,
+				     { mapping->start },      mapping->end - mapping->start,
+				     .inode = mapping->inode, .device = mapping->device };
 	struct mapped_file mapped = { .is_program = mapping->inode == survey->program };
 	struct link_addr address;
 	if (!mapping->executable || !mapping->inode || !(mapped.file = roster_open(survey->roster, &query)))

@@ -1,5 +1,6 @@
 #include "source/perf/decode.h"
 
+#include "os/proc.h"
 #include "source/perf/regs.h"
 
 enum {
@@ -93,7 +94,8 @@ static void read_file_identity(struct cursor *c, uint16_t misc, struct event *ev
 		if (id.data)
 			memcpy(event->map.build_id, id.data, event->map.build_id_size);
 	} else {
-		cursor_u64(c); /* The device. */
+		uint32_t major = cursor_u32(c);
+		event->map.device = DEVICE_NUMBER(major, cursor_u32(c));
 		event->map.inode = cursor_u64(c);
 		cursor_u64(c); /* The inode's generation. */
 	}

@@ -36,6 +36,7 @@ static struct error *emit_mapping(void *context, const struct proc_mapping *mapp
 	event.map.size = mapping->end - mapping->start;
 	event.map.offset = mapping->offset;
 	event.map.inode = mapping->inode;
+	event.map.device = mapping->device;
 	event.map.path = *mapping->path ? mapping->path : "//anon";
 	return emit(process, &event);
 }

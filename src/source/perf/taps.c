@@ -4,14 +4,10 @@
 #include <errno.h>
 #include <sys/ioctl.h>
 
-#include "os/proc.h"
-
 static struct error *attach_program(struct tap *tap)
 {
 	LIBBPF_OPTS(bpf_link_create_opts, options, .perf_event.bpf_cookie = tap->channel->cookie);
-	do
-		tap->link_fd = bpf_link_create(tap->channel->program, tap->fd, BPF_PERF_EVENT, &options);
-	while (tap->link_fd == -EMFILE && proc_raise_descriptor_limit());
+	tap->link_fd = bpf_link_create(tap->channel->program, tap->fd, BPF_PERF_EVENT, &options);
 	if (tap->link_fd == -EMFILE)
 		return perf_refusal(EMFILE, PERF_SELF);
 	return tap->link_fd < 0 ? error_errno(-tap->link_fd, "cannot attach the sampling program") : NULL;
