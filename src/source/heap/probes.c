@@ -5,6 +5,7 @@
 
 #include "abi/heap.h"
 #include "bpf/heap.skel.h"
+#include "os/family.h"
 #include "os/proc.h"
 #include "out/text.h"
 #include "source/ebpf/kernel_types.h"
@@ -15,6 +16,11 @@
 #include "source/tracker.h"
 
 static const uint64_t search_interval = 250 * MILLISECOND;
+
+struct known_process {
+	pid_t pid;
+	uint64_t birth;
+};
 
 struct probes {
 	struct heap_engine engine;
@@ -27,7 +33,7 @@ struct probes {
 	struct error *failure;
 	uint64_t round_end, searched;
 
-	pid_list pids;
+	VEC(struct known_process) known;
 	attachments attached;
 	struct warnings warnings;
 };
@@ -159,7 +165,7 @@ static struct error *probe_process(struct probes *probes, pid_t pid)
 	struct process *process = processes_get(processes, pid);
 	SCOPED(vec_drop) address_space files = { 0 };
 	SCOPED(map_free) struct map seen = MAP_OF(struct code_file *, bool);
-	VEC_PUSH(&probes->pids, pid);
+	VEC_PUSH(&probes->known, { pid, process_birth(pid) });
 	processes_find_code(processes, process, (struct run_addr){ 0 });
 	VEC_EACH(mapping, &process->space) {
 		bool fresh;
@@ -183,8 +189,8 @@ static struct error *probe_process(struct probes *probes, pid_t pid)
 
 static bool is_probed(const struct probes *probes, pid_t pid)
 {
-	VEC_EACH(known, &probes->pids)
-		if (*known == pid)
+	VEC_EACH(known, &probes->known)
+		if (known->pid == pid)
 			return true;
 	return false;
 }
@@ -193,9 +199,14 @@ static bool is_probed(const struct probes *probes, pid_t pid)
 static size_t probe_children(struct probes *probes)
 {
 	SCOPED(vec_drop) pid_list family = { 0 };
-	size_t before = probes->pids.count;
-	VEC_EACH(pid, &probes->pids)
-		VEC_PUSH(&family, *pid);
+	for (size_t i = probes->known.count; i--;) {
+		struct known_process *known = &probes->known.items[i];
+		if (process_birth(known->pid) == known->birth)
+			VEC_PUSH(&family, known->pid);
+		else
+			*known = probes->known.items[--probes->known.count];
+	}
+	size_t before = probes->known.count;
 	proc_add_descendants(&family);
 	VEC_EACH(pid, &family) {
 		struct proc_status status;
@@ -206,7 +217,7 @@ static size_t probe_children(struct probes *probes)
 				     err->message);
 	}
 	probes->searched = clock_now();
-	return probes->pids.count - before;
+	return probes->known.count - before;
 }
 
 static struct error *start(struct heap_engine *engine, struct target *target)
@@ -260,7 +271,7 @@ static void close_engine(struct heap_engine *engine)
 	books_free(&engine->books);
 	tracker_drop(&probes->tracker);
 	warnings_free(&probes->warnings);
-	VEC_FREE(&probes->pids);
+	VEC_FREE(&probes->known);
 	free(probes);
 }
 

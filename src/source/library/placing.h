@@ -14,6 +14,7 @@ struct probed_file {
 
 struct probed_process {
 	pid_t pid;
+	uint64_t birth;
 	VEC(struct probed_file) files;
 	attachments attached;
 };

@@ -6,6 +6,7 @@
 #include "abi/library_probes.h"
 #include "base/clock.h"
 #include "bpf/library.skel.h"
+#include "os/family.h"
 #include "os/proc.h"
 #include "source/ebpf/kernel_types.h"
 #include "source/ebpf/loader.h"
@@ -77,7 +78,7 @@ static bool add_process(struct probes *probes, pid_t pid)
 	VEC_EACH(process, &probes->processes)
 		if (process->pid == pid)
 			return false;
-	VEC_PUSH(&probes->processes, { .pid = pid });
+	VEC_PUSH(&probes->processes, { .pid = pid, .birth = process_birth(pid) });
 	return true;
 }
 
@@ -86,7 +87,7 @@ static struct error *bury(struct probes *probes)
 	for (size_t i = probes->processes.count; i--;) {
 		struct probed_process *process = &probes->processes.items[i];
 		struct proc_status status = { 0 };
-		if (proc_status(process->pid, &status) && (status.state != 'Z' || status.threads > 1))
+		if (process_birth(process->pid) == process->birth && proc_status(process->pid, &status) && (status.state != 'Z' || status.threads > 1))
 			continue;
 		struct event event = { .kind = EVENT_EXIT,
 				       .time = clock_now(),
@@ -115,6 +116,7 @@ static void add_children(struct probes *probes)
 static struct error *look_around(struct library_engine *engine, bool *busy)
 {
 	struct probes *probes = PROBES_OF(engine);
+	TRY(bury(probes));
 	if (clock_now() >= probes->searched + search_interval) {
 		if (probes->config->follow)
 			add_children(probes);
@@ -129,7 +131,6 @@ static struct error *look_around(struct library_engine *engine, bool *busy)
 				     (int)(search_interval / MILLISECOND));
 		probes->searched = clock_now();
 	}
-	TRY(bury(probes));
 	*busy = probes->processes.count;
 	return NULL;
 }
