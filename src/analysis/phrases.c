@@ -81,6 +81,9 @@ const char *target_words(const struct scene *scene)
 const char *next_reading(const struct scene *scene, const char *reader)
 {
 	bool needs_waits = strstr(reader, "--off-cpu") || strstr(reader, "--wall");
+	/* Without eBPF, record has no stacks for waits, and may not work at all. */
+	if (!scene->saved_as && scene_is_inferred(scene))
+		return SAY(scene, "sonde why --save sonde.data %s; sonde %s", target_words(scene), reader);
 	if (!scene->saved_as)
 		return SAY(scene, "sonde record %s%s; sonde %s", needs_waits ? "--off-cpu " : "",
 			   target_words(scene), reader);

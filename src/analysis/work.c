@@ -102,7 +102,7 @@ static bool add_spill(const struct scene *scene, struct finding *finding)
 			example = (*piece)->is.object_name;
 		}
 	}
-	if (!example || time < finding->time / 8 || bytes < 1 << 20)
+	if (!example || time < finding->time / 8 || bytes < 1 << 20 || scene_is_inferred(scene))
 		return false;
 	fact_count(finding, "spilled_bytes", bytes);
 	fact_count(finding, "spill_files", count);
@@ -160,11 +160,11 @@ static bool add_calls(const struct scene *scene, struct finding *finding)
 	fact_mark(finding, FACT_LIST, "calls");
 	for (size_t i = 0; i < MIN(kinds.count, SHOWN) && kinds.items[i].time >= time / 20; i++) {
 		uint64_t count = count_calls(scene, kinds.items[i].top->is.call);
-		text = SAY(scene, "%s%s %s of %s (%s)", text, i ? "," : ":", figure_count(count).text,
-			   (const char *)kinds.items[i].key, figure_duration(kinds.items[i].time).text);
 		fact_mark(finding, FACT_ROW, NULL);
 		fact_text(finding, "call", kinds.items[i].key);
-		fact_count(finding, "count", count);
+		text = SAY(scene, "%s%s %s of %s (%s)", text, i ? "," : ":",
+			   finding_count(scene, finding, "count", count), (const char *)kinds.items[i].key,
+			   figure_duration(kinds.items[i].time).text);
 		fact_seconds(finding, "seconds", kinds.items[i].time);
 		fact_mark(finding, FACT_ROW_END, NULL);
 	}

@@ -6,9 +6,11 @@
 #include <linux/sock_diag.h>
 #include <linux/unix_diag.h>
 #include <netinet/in.h>
+#include <netinet/tcp.h>
 #include <string.h>
 #include <sys/xattr.h>
 
+#include "base/clock.h"
 #include "base/scope.h"
 
 enum {
@@ -126,6 +128,53 @@ bool sockets_find(struct sockets *sockets, const char *link, uint64_t inode, str
 	if (!strncmp(out->protocol, "TCP", 3) && out->inet.remote_port)
 		*(struct socket_facts *)map_put(&sockets->connected, &inode, NULL) = *out;
 	return true;
+}
+
+/* Finds the socket that would get a packet from `remote_port`: the connection, or else a listener. */
+static bool look_up(const struct sockets *sockets, const struct socket_facts *connection,
+		    uint16_t remote_port, struct tcp_info *out)
+{
+	struct request request = {
+		.header = { sizeof request, SOCK_DIAG_BY_FAMILY, NLM_F_REQUEST },
+		.inet = { .sdiag_family = connection->family,
+			  .sdiag_protocol = IPPROTO_TCP,
+			  .idiag_ext = 1 << (INET_DIAG_INFO - 1),
+			  .id = { htons(connection->inet.local_port), htons(remote_port),
+				  .idiag_cookie = { INET_DIAG_NOCOOKIE, INET_DIAG_NOCOOKIE } } },
+	};
+	memcpy(request.inet.id.idiag_src, connection->inet.local, sizeof connection->inet.local);
+	memcpy(request.inet.id.idiag_dst, connection->inet.remote, sizeof connection->inet.remote);
+	uint32_t block[REPLY_SIZE / sizeof(uint32_t)];
+	const struct nlmsghdr *reply = (void *)block;
+	if (send(sockets->diag_fd, &request, sizeof request, 0) <= 0 ||
+	    recv(sockets->diag_fd, block, sizeof block, 0) <= 0 || reply->nlmsg_type != SOCK_DIAG_BY_FAMILY)
+		return false;
+	int left = (int)NLMSG_PAYLOAD(reply, sizeof(struct inet_diag_msg));
+	const struct rtattr *item = (const void *)((const struct inet_diag_msg *)NLMSG_DATA(reply) + 1);
+	*out = (struct tcp_info){ 0 };
+	for (; RTA_OK(item, left); item = RTA_NEXT(item, left))
+		if (item->rta_type == INET_DIAG_INFO)
+			memcpy(out, RTA_DATA(item), MIN(RTA_PAYLOAD(item), sizeof *out));
+	return out->tcpi_state;
+}
+
+bool sockets_traffic(struct sockets *sockets, const struct socket_facts *connection,
+		     struct socket_traffic *out)
+{
+	struct tcp_info info;
+	if (!look_up(sockets, connection, connection->inet.remote_port, &info) ||
+	    info.tcpi_state == TCP_LISTEN)
+		return false;
+	uint64_t now = clock_now();
+	*out = (struct socket_traffic){ now - MIN(info.tcpi_last_data_sent * MILLISECOND, now),
+					now - MIN(info.tcpi_last_data_recv * MILLISECOND, now) };
+	return true;
+}
+
+bool sockets_was_accepted(struct sockets *sockets, const struct socket_facts *connection)
+{
+	struct tcp_info info;
+	return look_up(sockets, connection, 0, &info) && info.tcpi_state == TCP_LISTEN;
 }
 
 void sockets_init(struct sockets *sockets)

@@ -11,6 +11,7 @@ unit_tests = [
   'lang-fuzz',
   'out',
   'recording',
+  'remainder',
   'unwind-cache',
   'unwind-table',
   'unwind-walk',

@@ -114,7 +114,8 @@ static void explain(const struct scene *scene, struct finding *finding)
 	uint64_t rest = finding->time - among_own;
 	if (taken < rest / 2)
 		rivals.count = 0;
-	finding->next = "sonde record -a --duration 5; sonde report --sort comm";
+	finding->next = scene_is_inferred(scene) ? "sudo sonde top"
+						 : "sonde record -a --duration 5; sonde report --sort comm";
 	if (scene->confinement && among_own > rest && !quota_sets_pace(scene)) {
 		finding->summary = SAY(scene, "Queueing for a CPU: %s", describe_confinement(scene, finding));
 		finding->next = next_reading(scene, "report --sort comm");

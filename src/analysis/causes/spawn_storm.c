@@ -95,9 +95,9 @@ static void name_starter(const struct scene *scene, struct finding *finding)
 	if (!most || most->count < MANY_PROCESSES || !most->example || !most->example->parent)
 		return;
 	fact_text(finding, "example", most->example->label);
-	VEC_PUSH(&finding->details,
-		 SAY(scene, "%s commands such as `%s` were run by %s", figure_count(most->count).text,
-		     most->example->label, step_starters(scene, most->example)));
+	VEC_PUSH(&finding->details, SAY(scene, "%s commands such as `%s` were run by %s",
+					finding_count_seen(scene, finding, "examples", most->count),
+					most->example->label, step_starters(scene, most->example)));
 }
 
 static void explain(const struct scene *scene, struct finding *finding)

@@ -5,6 +5,8 @@
 #include "source/watch/internal.h"
 #include "syscall/table.h"
 
+static const uint64_t clients_patience = 200 * MILLISECOND;
+
 struct inquiry {
 	struct watch *watch;
 	const struct watched *waiter;
@@ -59,6 +61,33 @@ static void emit_other_ends(const struct inquiry *q, const struct sight *sight)
 		emit(q, TIE_UNKNOWN, (struct party){ 0 }, NULL);
 }
 
+/* False if the time for it ran out. */
+static bool emit_clients(const struct inquiry *q)
+{
+	SCOPED(vec_drop) pid_list fds = { 0 };
+	pid_t pid = (pid_t)q->waiter->pid;
+	folder_numbers(&fds, "/proc/%d/fd", pid);
+	VEC_EACH(fd, &fds) {
+		struct event event = event_of(q->waiter, EVENT_HOLDER, q->time);
+		struct named what;
+		struct socket_traffic traffic;
+		char link[NAME_BYTES];
+		if (clock_now() - q->time > clients_patience)
+			return false;
+		if (!object_of_fd(q->watch, pid, *fd, &what, link) || !(what.object.flags & OBJECT_ACCEPTED))
+			continue;
+		event.object = named_object(&what);
+		struct socket_facts connection = object_connection(q->watch, pid, &event.object);
+		if (!connection.family || !sockets_traffic(&q->watch->sockets, &connection, &traffic) ||
+		    traffic.received <= traffic.sent)
+			continue;
+		event.holder.tie = TIE_CLIENT;
+		event.holder.delay = q->time - MIN(traffic.received, q->time);
+		watch_emit(q->watch, &event);
+	}
+	return true;
+}
+
 void holders_emit(struct watch *watch, bool all)
 {
 	uint64_t now = clock_now();
@@ -84,4 +113,9 @@ void holders_emit(struct watch *watch, bool all)
 		else
 			emit_other_ends(&q, sight);
 	}
+	MAP_EACH(struct watched *, each, &watch->threads)
+		if (all && (*each)->pid == (*each)->tid &&
+		    !emit_clients(&(struct inquiry){ watch, *each, now }))
+			watch_note(watch, "there were too many descriptors to check all for clients that "
+					  "await a reply");
 }

@@ -47,8 +47,10 @@ struct kept_stack {
 struct end {
 	struct named what;
 	struct person peers[PEERS_MAX];
-	uint32_t peer_count; /* 0 if they are unknown, or too many. */
-	bool inside;         /* The first of them is watched. */
+	uint32_t peer_count;            /* 0 if they are unknown, or too many. */
+	bool inside;                    /* The first of them is watched. */
+	struct socket_facts connection; /* If it is one by TCP; otherwise its family is 0. */
+	struct socket_traffic traffic;  /* Of that, when it was looked at. */
 };
 
 /* What a look at a blocked thread showed. */
@@ -244,6 +246,8 @@ uint32_t descriptor_open_flags(pid_t tid, int fd);
 /* What a call works on. `stack` may be NULL. */
 void object_of_call(struct watch *watch, pid_t tid, int32_t call, const __u64 *args,
 		    const struct capture *stack, struct named *out);
+/* Its family is 0 unless it is a TCP connection. */
+struct socket_facts object_connection(struct watch *watch, pid_t tid, const struct object *socket);
 /* The inode of the socket at the other end, or 0. */
 uint64_t object_peer_socket(struct watch *watch, pid_t tid, const struct object *socket);
 

@@ -41,7 +41,9 @@ static void name_local(struct watch *watch, const char *path, const struct socke
 			 (int)named.local.name_size - 1, name + 1);
 	else
 		snprintf(out->name, NAME_BYTES, "unix:[%" PRIu64 "]", socket->inode);
-	out->object.flags |= !socket->local.peer && socket->local.name_size ? OBJECT_LISTENS : 0;
+	/* An accepted connection has its listener's name. */
+	if (socket->local.name_size)
+		out->object.flags |= socket->local.peer ? OBJECT_ACCEPTED : OBJECT_LISTENS;
 }
 
 static void name_socket(struct watch *watch, const char *path, struct named *out)
@@ -61,6 +63,8 @@ static void name_socket(struct watch *watch, const char *path, struct named *out
 	memcpy(inet.local, socket.inet.local, sizeof inet.local);
 	memcpy(inet.remote, socket.inet.remote, sizeof inet.remote);
 	out->object.flags |= awaited_spell_inet(socket.family, &inet, out->name, NAME_BYTES);
+	if (inet.type == SOCK_STREAM && inet.remote_port && sockets_was_accepted(&watch->sockets, &socket))
+		out->object.flags |= OBJECT_ACCEPTED;
 }
 
 uint32_t descriptor_open_flags(pid_t tid, int fd)
@@ -126,6 +130,16 @@ void object_of_call(struct watch *watch, pid_t tid, int32_t call, const __u64 *a
 		on = awaited_fds(tid, call, args);
 	if (!on.count || !object_of_fd(watch, tid, on.fds[0], out, link))
 		*out = (struct named){ 0 };
+}
+
+struct socket_facts object_connection(struct watch *watch, pid_t tid, const struct object *socket)
+{
+	struct socket_facts facts;
+	bool connected = socket->kind == OBJECT_SOCKET && text_starts(socket->name, "tcp") &&
+			 !(socket->flags & OBJECT_LISTENS);
+	return connected && sockets_find(&watch->sockets, fd_path(tid, socket->fd).text, socket->id, &facts)
+		       ? facts
+		       : (struct socket_facts){ 0 };
 }
 
 /* "sl: local:port remote:port state queues timer retransmits uid timeout inode" */

@@ -180,6 +180,8 @@ bool peers_find(struct watch *watch, const struct watched *thread, int fd, bool 
 		if (!object_of_fd(watch, (pid_t)thread->tid, fd, &end->what, link))
 			return false;
 		known->found = now;
+		const struct object object = named_object(&end->what);
+		end->connection = object_connection(watch, (pid_t)thread->tid, &object);
 		if (locking)
 			find_lock_holders(thread, end);
 		else if (end->what.object.kind == OBJECT_PIPE || end->what.object.kind == OBJECT_SOCKET)
@@ -188,5 +190,8 @@ bool peers_find(struct watch *watch, const struct watched *thread, int fd, bool 
 		end->inside = end->peer_count && watched_find(watch, end->peers[0].tid);
 	}
 	*out = known->end;
+	if (out->connection.family && sockets_traffic(&watch->sockets, &out->connection, &out->traffic) &&
+	    out->traffic.sent > out->traffic.received)
+		out->what.object.flags |= OBJECT_ASKED;
 	return out->what.object.kind;
 }

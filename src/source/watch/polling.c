@@ -98,6 +98,12 @@ static void admit(struct round *round, struct newcomer newcomer, bool found)
 			       .comm = facts.comm,
 			       .task = { parent, found ? parent : newcomer.parent_tid, found } },
 	       AT_BIRTH);
+	const struct watched *creator = watched_find(round->watch, newcomer.parent_tid);
+	if (!found && creator && creator->polled.facts.stack_start != facts.stack_start &&
+	    thread->tid == thread->pid)
+		gather(round, thread,
+		       (struct event){ .kind = EVENT_EXEC, .comm = facts.comm, .exec.old_tid = thread->tid },
+		       AT_BIRTH);
 	if (facts.state == 'R' || !found)
 		gather(round, thread, (struct event){ .kind = EVENT_ENTER }, AT_BIRTH);
 	if (facts.state != 'R')

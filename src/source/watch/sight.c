@@ -62,12 +62,14 @@ static void guess_call(const struct watched *thread, struct sight *sight)
 	}
 }
 
+/* Outside any call, a wait is in a page fault: for the page, unless it is for the lock on the mappings. */
 static bool waits_for_page(const struct watched *thread)
 {
 	SCOPED(buffer_free) struct buffer function = { 0 };
 	read_channel(thread, &function);
 	const char *name = buffer_text(&function);
-	return strstr(name, "folio_wait") || strstr(name, "folio_lock") || strstr(name, "io_schedule");
+	return !strstr(name, "rwsem") && !strstr(name, "mmap") && !strstr(name, "vma") &&
+	       !strstr(name, "mutex");
 }
 
 /* A lock holds its owner's id as the owner's own pid namespace has it. */

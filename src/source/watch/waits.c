@@ -95,7 +95,15 @@ void waits_leave(struct watch *watch, struct watched *thread, const struct event
 	if (thread->wait.held)
 		return;
 	watch->preempted++;
-	watch_emit(watch, event);
+	/* Its latest sample stands for where it is. */
+	struct event placed = *event;
+	struct capture capture;
+	if (event->time - watch->stack_lent >= lending_interval &&
+	    stack_lend(&thread->run.stack, NULL, &capture)) {
+		watch->stack_lent = event->time;
+		placed.capture = &capture;
+	}
+	watch_emit(watch, &placed);
 }
 
 /* When the wait's time-out fell due, if it has; otherwise 0. */

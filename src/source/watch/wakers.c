@@ -9,6 +9,9 @@
 /* A thread that hands work over most often stops running this soon. */
 static const uint64_t hand_over_time = 200 * MICROSECOND;
 
+/* The longest that Linux can be built with. */
+static const uint64_t kernel_tick = 10 * MILLISECOND;
+
 struct runner *runners_note(struct watch *watch, const struct watched *thread, uint64_t left)
 {
 	struct runner *runners = watch->runners;
@@ -114,20 +117,51 @@ static void consider_runner(struct search *search, const struct runner *runner, 
 			consider(search, runner, end, runner->left);
 }
 
-/* Of the descriptors that lead outside, the likeliest to have been the one. */
-static const struct end *outer_end(const struct sight *sight)
+/* Whether data came on a connection while the thread waited. One that has closed since was probably answered.
+ */
+static bool brought_data(struct watch *watch, const struct watched *thread, const struct end *end,
+			 uint64_t now)
+{
+	struct socket_traffic traffic;
+	if (!end->connection.family || !thread->wait.seen)
+		return false;
+	if (!sockets_traffic(&watch->sockets, &end->connection, &traffic))
+		return true;
+	return traffic.received + kernel_tick >= now;
+}
+
+/* How likely a descriptor that leads outside is to have been the one that became ready. */
+static enum likelihood {
+	TIMER = 1,
+	UNASKED_PEER,
+	LISTENER,
+	CLIENT,
+	PIPE,
+	ASKED_PEER,
+	CLIENT_WITH_DATA,
+	PEER_WITH_DATA,
+} likelihood_of(const struct end *end, bool has_data)
+{
+	const struct object *object = &end->what.object;
+	if (object->kind != OBJECT_SOCKET)
+		return object->kind == OBJECT_ANON ? TIMER : PIPE;
+	if (object->flags & OBJECT_LISTENS)
+		return LISTENER;
+	if (object->flags & OBJECT_ACCEPTED)
+		return has_data ? CLIENT_WITH_DATA : CLIENT;
+	return has_data ? PEER_WITH_DATA : object->flags & OBJECT_ASKED ? ASKED_PEER : UNASKED_PEER;
+}
+
+static const struct end *outer_end(struct watch *watch, const struct watched *thread, uint64_t now,
+				   enum likelihood *best_likelihood)
 {
 	const struct end *best = NULL;
-	int best_rank = 0;
-	VEC_EACH(end, &sight->ends) {
-		const struct object *object = &end->what.object;
-		int rank = object->kind == OBJECT_ANON      ? 1
-			   : object->kind != OBJECT_SOCKET  ? 3
-			   : object->flags & OBJECT_LISTENS ? 2
-							    : 4;
-		if (leads_outside(end) && rank > best_rank) {
+	VEC_EACH(end, &thread->wait.sight->ends) {
+		enum likelihood likelihood =
+			leads_outside(end) ? likelihood_of(end, brought_data(watch, thread, end, now)) : 0;
+		if (likelihood > *best_likelihood) {
 			best = end;
-			best_rank = rank;
+			*best_likelihood = likelihood;
 		}
 	}
 	return best;
@@ -141,18 +175,22 @@ void wakers_find(struct watch *watch, const struct watched *thread, struct event
 	for (size_t i = 0; i < RUNNERS_KEPT && watch->runners[i].who.tid; i++)
 		consider_runner(&search, &watch->runners[i], any);
 
-	const struct end *end = sight ? outer_end(sight) : NULL;
+	enum likelihood likelihood = 0;
+	const struct end *end = sight ? outer_end(watch, thread, enter->time, &likelihood) : NULL;
 	const struct guess *best = &search.best;
-	bool contested = end && syscall_traits(sight->call) & CALL_MULTIPLEXES &&
-			 end->what.object.kind != OBJECT_ANON && !(end->what.object.flags & OBJECT_LISTENS);
+	bool contested = likelihood >= CLIENT && syscall_traits(sight->call) & CALL_MULTIPLEXES;
 	bool by_plumbing = best->runner && best->runner->who.pid == thread->pid;
 	if (best->runner && (best->fresh || !contested || !by_plumbing)) {
 		const struct person *who = &best->runner->who;
 		enter->enter.waker = (struct party){ who->pid, who->tid, who->comm, true };
 		enter->enter.queued = enter->time - best->time;
 		end = best->end;
-	} else if (end && end->peer_count) {
-		enter->enter.waker = party_of(watch, &end->peers[0]);
+	} else if (end) {
+		enter->enter.waker = end->peer_count ? party_of(watch, &end->peers[0]) : (struct party){ 0 };
+		/* A look that is lent to this wait tells when an earlier request was sent. */
+		uint64_t sent = thread->wait.seen ? end->traffic.sent : thread->wait.leave.time;
+		if ((likelihood == PEER_WITH_DATA || likelihood == ASKED_PEER) && sent && sent < enter->time)
+			enter->enter.asked = enter->time - sent;
 	}
 	if (end && syscall_traits(sight->call) & CALL_MULTIPLEXES)
 		enter->object = named_object(&end->what);

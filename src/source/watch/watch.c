@@ -1,6 +1,7 @@
 /* The rounds of the watch source, and the way of an event through its two stages. */
 #include <sched.h>
 
+#include "os/proc.h"
 #include "out/text.h"
 #include "source/watch/internal.h"
 
@@ -102,6 +103,21 @@ static void name_thread(struct watched *thread, const char *comm)
 		memcpy(thread->comm, person_of(0, 0, comm).comm, sizeof thread->comm);
 }
 
+/* By now the process may have ended, or become yet another program; its name must then do. */
+static void emit_command(struct watch *watch, const struct watched *thread, uint64_t time)
+{
+	SCOPED(buffer_free) struct buffer line = { 0 };
+	struct task_facts facts;
+	error_ignore(file_read(&line, "/proc/%u/cmdline", thread->pid));
+	bool same = line.size && task_facts(thread->pid, thread->tid, &facts) &&
+		    strcmp(facts.comm, thread->comm) == 0;
+	struct event event = event_of(thread, EVENT_COMMAND, time);
+	event.command.words =
+		same ? (struct bytes){ line.data, MIN(line.size, PROBE_COMMAND_BYTES) }
+		     : (struct bytes){ (const uint8_t *)thread->comm, strlen(thread->comm) + 1 };
+	watch_emit(watch, &event);
+}
+
 static void begin_thread(struct watch *watch, struct watched *thread, const struct event *event)
 {
 	const struct watched *creator = watched_find(watch, event->task.parent_tid);
@@ -111,6 +127,8 @@ static void begin_thread(struct watch *watch, struct watched *thread, const stru
 	name_thread(thread, event->comm);
 	thread->io.known = !event->task.found || watch->config.from_exec;
 	watch_emit(watch, event);
+	if (event->task.found && thread->pid == thread->tid)
+		emit_command(watch, thread, event->time);
 }
 
 static void end_thread(struct watch *watch, struct watched *thread, const struct event *event)
@@ -168,6 +186,8 @@ static void interpret_for(struct watch *watch, struct watched *thread, const str
 	}
 	name_thread(thread, event->comm);
 	watch_emit(watch, event);
+	if (event->kind == EVENT_EXEC)
+		emit_command(watch, thread, event->time);
 }
 
 static struct error *interpret(struct event_sink *sink, const struct event *event)
