@@ -15,6 +15,7 @@ import perf_data
 import probes
 import pushing
 import python_stacks
+import scale
 import scripts
 import snapshots
 import top
@@ -22,10 +23,7 @@ import tracing
 import translating
 from measure import Broken, Command, ebpf_megabytes, interleaved, median_ratio, peak_megabytes, run, seconds, spread
 from table import Row, Target
-from workloads import COMPUTING, SONDE, load_program, workload
-
-# perf mounts tracefs and leaves it mounted.
-PERF = ["unshare", "--mount", "perf"]
+from workloads import COMPUTING, NOBODY, PERF, ROOT, SONDE, load_program, public_sonde, workload
 
 RECORD = [SONDE, "record", "-F", "999", "-o", "sonde.data", "--"]
 WHY = [SONDE, "why", "-o", "why.txt", "--"]
@@ -49,6 +47,16 @@ def overhead(name: str, targets: dict[str, Target | None], rounds: int) -> Itera
     for watcher, target in targets.items():
         yield Row(f"{watcher} over the bare run, {name}", "{:.3f}x", ratios[watcher], target,
                   ratios["perf"] if watcher == "record" else None, spread(times["bare"]))
+
+
+def without_root(name: str, rounds: int) -> Iterator[Row]:
+    run(["gcc", "-o", "forbid", str(ROOT / "tests/fixtures/forbid.c")])
+    bare, why = workload(name), [public_sonde(), "why", "-o", os.devnull, "--"]
+    ways = {"with perf events": [*NOBODY, *why], "polling": [*NOBODY, "./forbid", "bpf,perf_event_open", *why]}
+    times = interleaved({"bare": NOBODY + bare, **{way: prefix + bare for way, prefix in ways.items()}}, rounds)
+    for way in ways:
+        yield Row(f"why without root, {way}, {name}", "{:.3f}x", median_ratio(times[way], times["bare"]), ("<=", 1.25),
+                  note=spread(times["bare"]))
 
 
 def start_up(rounds: int) -> Iterator[Row]:
@@ -118,6 +126,7 @@ BENCHMARKS: dict[str, Callable[[int], Iterator[Row]]] = {
     **{f"overhead-{name}": partial(overhead, name, {"record": ("<=", 1.05), "why": ("<=", 1.1)})
        for name in (*COMPUTING, "steady")},
     **{f"overhead-{name}": partial(overhead, name, {"why": None}) for name in ("syscalls", "switches")},
+    **{f"without-root-{name}": partial(without_root, name) for name in (*COMPUTING, "steady")},
     "start-up": start_up,
     **{f"recording-{name}": partial(recording, name) for name in COMPUTING},
     "shares": shares,
@@ -138,4 +147,5 @@ BENCHMARKS: dict[str, Callable[[int], Iterator[Row]]] = {
     **pushing.BENCHMARKS,
     **python_stacks.BENCHMARKS,
     **pages.BENCHMARKS,
+    **scale.BENCHMARKS,
 }

@@ -9,33 +9,37 @@ from measure import Broken, run, seconds
 from table import Row
 from workloads import ROOT, SONDE
 
-SAMPLES, THREADS, STACKS, DEPTH, FUNCTIONS = 1_000_000, 8, 20_000, 30, 5_000
+SAMPLES, THREADS, SAMPLES_PER_STACK, DEPTH, FUNCTIONS = 1_000_000, 8, 50, 30, 5_000
 DRAWN = "ask:new Promise(done => requestAnimationFrame(() => done(performance.now())))"
 CHOSEN = ("ask:window.report.then(report => { const start = performance.now();"
           " report.select({ from: 1000, to: 3000 }); return performance.now() - start; })")
 
 
-def scenario() -> Iterator[str]:
+def scenario(samples: int) -> Iterator[str]:
     """Each stack branches off an earlier one, and few of them get most of the samples."""
     chance = random.Random(1)
     stacks = [["main"]]
-    while len(stacks) < STACKS:
+    while len(stacks) < samples // SAMPLES_PER_STACK:
         shared = chance.choice(stacks)[:chance.randrange(DEPTH // 2, DEPTH)]
         stacks.append(shared + [f"f{chance.randrange(FUNCTIONS)}:{chance.randrange(1, 9)}"
                                 for _ in range(DEPTH - len(shared))])
     texts = [" ".join(stack) for stack in stacks]
-    for sample in range(SAMPLES):
+    for sample in range(samples):
         if sample % 50 == 0:
             yield f"thread 100 {100 + chance.randrange(THREADS)} prog\n"
         if sample % 50_000 == 0:
             yield "flush\n"
-        yield f"sample 1 {texts[int(STACKS * chance.random() ** 3)]}\n"
+        yield f"sample 1 {texts[int(len(texts) * chance.random() ** 3)]}\n"
+
+
+def write_recording(path: str, samples: int) -> None:
+    with open("scenario.txt", "w") as text:
+        text.writelines(scenario(samples))
+    run(["sh", "-c", '"$0" < scenario.txt > "$1"', str(ROOT / "build/tests/scenario/make-recording"), path])
 
 
 def million_samples(rounds: int) -> Iterator[Row]:
-    with open("scenario.txt", "w") as text:
-        text.writelines(scenario())
-    run(["sh", "-c", '"$0" < scenario.txt > million.data', str(ROOT / "build/tests/scenario/make-recording")])
+    write_recording("million.data", SAMPLES)
     writing = seconds([SONDE, "report", "-i", "million.data", "--html", "million.html"])
     looks = [json.loads(run([str(ROOT / "tests/drivers/drive-browser"), "million.html", DRAWN, "read:#amount", CHOSEN],
                             keep_output=True)) for _ in range(rounds)]

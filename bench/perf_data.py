@@ -1,5 +1,4 @@
 """Reports from perf's own files, beside perf report; docs/performance.md gives the method."""
-import os
 import re
 import statistics
 from collections.abc import Callable, Iterator
@@ -7,7 +6,7 @@ from functools import partial
 
 from measure import Broken, Command, interleaved, median_ratio, peak_megabytes, run
 from table import Row
-from workloads import SONDE
+from workloads import PERF, SONDE
 
 SAMPLES = 1_000_000
 PERIOD_NANOSECONDS = 15_000
@@ -24,13 +23,15 @@ def counts(report: Command) -> dict[str, str]:
     return {module: count for count, module in re.findall(r"% +(\d+) +(\S+)", text)}
 
 
+def record(samples: int, flags: list[str]) -> None:
+    work = WORK.format(1.03 * samples * PERIOD_NANOSECONDS / 1e9)
+    run([*PERF, "record", "-e", "cpu-clock", "-c", str(PERIOD_NANOSECONDS), *flags, "/usr/bin/python3", "-c", work])
+
+
 def report(flags: list[str], rounds: int) -> Iterator[Row]:
-    home = ["env", f"HOME={os.getcwd()}"]  # For perf's cache.
-    perf = [*home, "unshare", "--mount", "perf"]
-    work = WORK.format(1.03 * SAMPLES * PERIOD_NANOSECONDS / 1e9)
-    run([*perf, "record", "-e", "cpu-clock", "-c", str(PERIOD_NANOSECONDS), *flags, "/usr/bin/python3", "-c", work])
+    record(SAMPLES, flags)
     arguments = ["report", "--stdio", "-i", "perf.data"]
-    commands = {"sonde": [*home, SONDE, "perf", *arguments], "perf": [*perf, *arguments]}
+    commands = {"sonde": [SONDE, "perf", *arguments], "perf": [*PERF, *arguments]}
     ours, theirs = map(counts, commands.values())
     if any(ours.get(module) != count for module, count in theirs.items() if ".so" in module or "python" in module):
         raise Broken(f"sonde counts {ours}, and perf {theirs}")

@@ -7,10 +7,9 @@ from pathlib import Path
 
 from measure import Broken, interleaved, median_ratio, run, spread
 from table import Row
-from workloads import SONDE, byte_copies
+from workloads import PERF, SONDE, byte_copies
 
 FIXTURE = Path(__file__).resolve().parent.parent / "tests/fixtures/orders.c"
-PERF = ["unshare", "-m", "perf"]  # It mounts tracefs.
 WRITES = 200_000
 CALLS = 50_000
 

@@ -1,7 +1,5 @@
 """The measurements of Python stacks; docs/performance.md gives the method."""
 import json
-import os
-import shutil
 import statistics
 from collections.abc import Callable, Iterator
 from functools import cache, partial
@@ -9,8 +7,7 @@ from pathlib import Path
 
 from measure import Broken, Command, interleaved, median_ratio, run, seconds, spread
 from table import Row, Target
-from tracing import NOBODY
-from workloads import RUN_SECONDS, SONDE
+from workloads import NOBODY, RUN_SECONDS, SONDE, public_sonde
 
 SCRIPT = """
 import collections, difflib, json, re, sys
@@ -58,9 +55,7 @@ def reaching_percent(record: Command) -> float:
 
 def reach(_rounds: int) -> Iterator[Row]:
     yield Row("samples that reach the script's frames", "{:.1f}%", reaching_percent([SONDE, "record"]), (">=", 95))
-    os.chmod(".", 0o777)
-    shutil.copy(SONDE, "sonde")  # The user nobody may be unable to reach the repository.
-    yield Row("  without root", "{:.1f}%", reaching_percent([*NOBODY, "./sonde", "record"]), (">=", 95))
+    yield Row("  without root", "{:.1f}%", reaching_percent([*NOBODY, public_sonde(), "record"]), (">=", 95))
 
 
 BENCHMARKS: dict[str, Callable[[int], Iterator[Row]]] = {

@@ -12,7 +12,7 @@ from pathlib import Path
 
 from measure import Broken, Command
 from table import Row
-from workloads import PYTHON_WORK, ROOT, SONDE
+from workloads import PERF, PYTHON_WORK, ROOT, SONDE
 
 SETTLE_SECONDS = 4
 # Each runs until it is ended. The compiler is ever new processes, with deep stacks that seldom repeat.
@@ -66,7 +66,7 @@ def watch(top: Command, name: str, settle: float, seconds: float) -> tuple[float
 
 def cost(name: str, _rounds: int) -> Iterator[Row]:
     ours = watch([SONDE, "top"], name, SETTLE_SECONDS, 10)
-    theirs = watch(["unshare", "--mount", "perf", "top", "--stdio", "-F", "499", "--call-graph", "dwarf"], name,
+    theirs = watch([*PERF, "top", "--stdio", "-F", "499", "--call-graph", "dwarf"], name,
                    SETTLE_SECONDS, 6)
     yield Row(f"top's share of a core, {name}", "{:.2f}%", ours[0], ("<", 3), theirs[0])
     yield Row("  its memory", "{:.0f} MB", ours[2], None, theirs[2])

@@ -1,18 +1,16 @@
 """The measurements of tracing system calls; docs/performance.md gives the method."""
 import os
-import shutil
 from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
 
 from measure import Broken, Command, interleaved, median_ratio, peak_megabytes, spread
 from table import Row, Target
-from workloads import SONDE, byte_copies
+from workloads import NOBODY, SONDE, byte_copies, public_sonde
 
 # strace takes too long over the whole run, and its time grows in step with the number of calls.
 STRACE_COPIES = 20_000
 ONE_CPU = ["taskset", "-c", str(min(os.sched_getaffinity(0)))]
-NOBODY = ["setpriv", "--reuid=65534", "--regid=65534", "--clear-groups"]
 
 # Each writes to a file of its own name.
 TRACERS: dict[str, tuple[Command, Target]] = {
@@ -51,10 +49,8 @@ def overhead(count: int, rounds: int) -> Iterator[Row]:
 
 
 def unprivileged(rounds: int) -> Iterator[Row]:
-    os.chmod(".", 0o777)
-    shutil.copy(SONDE, "sonde")  # The user nobody may be unable to reach the repository.
     work = byte_copies(STRACE_COPIES)
-    times = interleaved({"sonde": [*NOBODY, *ONE_CPU, "./sonde", "strace", "-o", "nobody-sonde", *work],
+    times = interleaved({"sonde": [*NOBODY, *ONE_CPU, public_sonde(), "strace", "-o", "nobody-sonde", *work],
                          "strace": [*NOBODY, *ONE_CPU, "strace", "-o", "nobody-strace", *work]}, rounds)
     if writes_missing("nobody-sonde", STRACE_COPIES):
         raise Broken("without privilege, sonde did not show every call")

@@ -1,5 +1,7 @@
 """The programs to measure. Each is sized to take about three seconds on this machine."""
 import functools
+import os
+import shutil
 from collections.abc import Callable
 from pathlib import Path
 
@@ -8,6 +10,9 @@ from measure import Command, run, seconds
 ROOT = Path(__file__).resolve().parent.parent
 SONDE = str(ROOT / "build/sonde")
 RUN_SECONDS = 3
+# perf mounts tracefs and leaves it mounted.
+PERF = ["unshare", "--mount", "perf"]
+NOBODY = ["setpriv", "--reuid=65534", "--regid=65534", "--clear-groups"]
 
 PYTHON_WORK = """
 def fib(n): return n if n < 2 else fib(n - 1) + fib(n - 2)
@@ -27,6 +32,13 @@ def load_program() -> str:
     return "./load"
 
 
+@functools.cache
+def public_sonde() -> str:
+    """A copy for the user nobody, who may be unable to reach the repository. Opens the folder to that user."""
+    os.chmod(".", 0o777)
+    return str(shutil.copy(SONDE, "./sonde"))
+
+
 def xz(lines: int) -> Command:
     run(["sh", str(ROOT / "tests/why/words.sh"), str(lines)])
     return ["xz", "-T1", "-c", "words.txt"]
@@ -42,8 +54,8 @@ WORKLOADS: dict[str, tuple[Callable[[int], Command], int]] = {
     "sqlite3": (lambda rows: ["sqlite3", ":memory:", "PRAGMA temp_store = MEMORY;" + SQL_WORK.format(rows)], 600_000),
     "python3": (lambda turns: ["/usr/bin/python3", "-c", PYTHON_WORK.format(turns)], 1_000),
     "syscalls": (byte_copies, 1_000_000),
-    # On one CPU, as the cost of a wake-up otherwise swings several times over with where the two land.
     "steady": (lambda milliseconds: [load_program(), "steady", str(milliseconds)], 1000),
+    # On one CPU, as the cost of a wake-up otherwise swings several times over with where the two land.
     "switches": (lambda rounds: ["taskset", "-c", "0", load_program(), "switches", str(rounds)], 100_000),
 }
 COMPUTING = ["xz", "sqlite3", "python3"]
