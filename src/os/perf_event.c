@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <sys/ioctl.h>
 #include <sys/syscall.h>
 
 #include "base/alloc.h"
@@ -20,6 +21,24 @@ int perf_open_in_group(const struct perf_event_attr *attr, pid_t tid, int cpu, i
 {
 	struct perf_event_attr copy = *attr; /* The kernel writes to it on E2BIG. */
 	return (int)syscall(SYS_perf_event_open, &copy, tid, cpu, leader, PERF_FLAG_FD_CLOEXEC);
+}
+
+static struct error *enable_each(const fd_list *fds)
+{
+	VEC_EACH(fd, fds)
+		if (ioctl(*fd, PERF_EVENT_IOC_ENABLE, 0) != 0)
+			return error_errno(errno, "cannot enable a perf event");
+	return NULL;
+}
+
+/* A fork reads an event's state before it takes the lock that enabling holds. So a thread made at that moment
+ * starts with its copy disabled, and can hand that on to all later ones. The second pass reaches them. */
+struct error *perf_enable_all(const fd_list *fds)
+{
+	TRY(enable_each(fds));
+	if (fds->count)
+		usleep(FORK_TIME / MICROSECOND);
+	return enable_each(fds);
 }
 
 /* The last close of a tracepoint waits for the kernel's readers, some 40 ms each, and a wildcard names

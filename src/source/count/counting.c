@@ -69,27 +69,20 @@ struct error *counting_start(struct counting *counting)
 		prober_start(counting->prober);
 	counting->next_look =
 		gauges_need_looks(counting->gauges) ? counting->start + LOOK_INTERVAL_MIN : UINT64_MAX;
+	SCOPED(vec_drop) fd_list fds = { 0 };
 	VEC_EACH(meter, &counting->meters)
-		if (meter->kind == METER_EVENT && !meter->awaits_exec &&
-		    ioctl(meter->fd, PERF_EVENT_IOC_ENABLE, 0) != 0)
-			return error_errno(errno, "cannot enable a perf event");
-	return NULL;
-}
-
-static uint64_t own_cpu_time(void)
-{
-	struct timespec used;
-	clock_gettime(CLOCK_THREAD_CPUTIME_ID, &used);
-	return used.tv_sec * SECOND + used.tv_nsec;
+		if (meter->kind == METER_EVENT && !meter->awaits_exec)
+			VEC_PUSH(&fds, meter->fd);
+	return perf_enable_all(&fds);
 }
 
 struct error *counting_tend(struct counting *counting, uint64_t *next)
 {
 	uint64_t now = clock_now();
 	if (now >= counting->next_look) {
-		uint64_t before = own_cpu_time();
+		uint64_t before = clock_own_thread();
 		gauges_look(counting->gauges, false);
-		uint64_t affordable = (own_cpu_time() - before) * LOOK_COST_FRACTION;
+		uint64_t affordable = (clock_own_thread() - before) * LOOK_COST_FRACTION;
 		/* A command's first thread can still be looked at once it has ended, so alone it is left in
 		 * peace. */
 		bool alone = counting->config.started && gauges_threads(counting->gauges) == 1;

@@ -3,7 +3,6 @@
 #include "os/proc.h"
 #include "out/text.h"
 #include "source/count/internal.h"
-#include "source/perf/decode.h"
 #include "source/perf/taps.h"
 
 enum {
@@ -94,12 +93,7 @@ int newcomers_ready_fd(const struct newcomers *newcomers)
 
 struct error *newcomers_drain(struct newcomers *newcomers)
 {
-	struct decoder decoder = { .sink = &newcomers->sink,
-				   .counters = &newcomers->taps.counters,
-				   .tasks = true };
-	VEC_EACH(ring, &newcomers->taps.rings.each)
-		TRY(ring_read(ring, decode_record, &decoder));
-	return NULL;
+	return taps_read_tasks(&newcomers->taps, &newcomers->sink);
 }
 
 /* A thread's event is enabled for as long as the thread is on a CPU. */

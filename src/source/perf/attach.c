@@ -5,10 +5,6 @@
 
 #include "base/clock.h"
 #include "os/proc.h"
-#include "source/perf/decode.h"
-
-/* A fork copies the taps, shows the thread in /proc and writes its record, all within about this time. */
-#define FORK_TIME (200 * MICROSECOND)
 
 enum {
 	ATTEMPTS_MAX = 6,
@@ -48,16 +44,6 @@ static struct error *note_fork(struct event_sink *sink, const struct event *even
 	return NULL;
 }
 
-static struct error *read_forks(struct attempt *attempt)
-{
-	struct decoder decoder = { .sink = &attempt->sink,
-				   .counters = &attempt->taps->counters,
-				   .tasks = true };
-	VEC_EACH(ring, &attempt->taps->rings.each)
-		TRY(ring_read(ring, decode_record, &decoder));
-	return NULL;
-}
-
 /* Sets `complete` if a listing shows no thread without taps. */
 static struct error *tap_new_threads(struct attempt *attempt, bool *complete)
 {
@@ -70,7 +56,7 @@ static struct error *tap_new_threads(struct attempt *attempt, bool *complete)
 		usleep(FORK_TIME / MICROSECOND);
 	*complete = true;
 	VEC_EACH(tid, &tids) {
-		TRY(read_forks(attempt));
+		TRY(taps_read_tasks(attempt->taps, &attempt->sink));
 		if (map_find(&attempt->threads, tid))
 			continue;
 		TRY(taps_open(attempt->taps, *tid));
@@ -94,7 +80,7 @@ static struct error *try_attaching(struct taps *taps, pid_list *pids, bool *exac
 {
 	struct attempt attempt = { { note_fork }, taps, pids, MAP_OF(pid_t, struct coverage) };
 	/* What is left of an earlier attempt names threads whose taps are gone. */
-	struct error *err = read_forks(&attempt);
+	struct error *err = taps_read_tasks(taps, &attempt.sink);
 	map_free(&attempt.threads);
 	bool complete = false;
 	for (int i = 0; i < LISTINGS_MAX && !complete && !err; i++)

@@ -4,6 +4,8 @@
 #include <errno.h>
 #include <sys/ioctl.h>
 
+#include "source/perf/decode.h"
+
 static struct error *attach_program(struct tap *tap)
 {
 	LIBBPF_OPTS(bpf_link_create_opts, options, .perf_event.bpf_cookie = tap->channel->cookie);
@@ -43,9 +45,18 @@ struct error *taps_open(struct taps *taps, pid_t tid)
 
 struct error *taps_enable(const struct taps *taps)
 {
+	SCOPED(vec_drop) fd_list fds = { 0 };
 	VEC_EACH(tap, &taps->open)
-		if (!tap->channel->attr.enable_on_exec && ioctl(tap->fd, PERF_EVENT_IOC_ENABLE, 0) != 0)
-			return error_errno(errno, "cannot enable a perf event");
+		if (!tap->channel->attr.enable_on_exec)
+			VEC_PUSH(&fds, tap->fd);
+	return perf_enable_all(&fds);
+}
+
+struct error *taps_read_tasks(struct taps *taps, struct event_sink *sink)
+{
+	struct decoder decoder = { .sink = sink, .counters = &taps->counters, .tasks = true };
+	VEC_EACH(ring, &taps->rings.each)
+		TRY(ring_read(ring, decode_record, &decoder));
 	return NULL;
 }
 

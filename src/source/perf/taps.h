@@ -3,6 +3,7 @@
 #pragma once
 
 #include "base/map.h"
+#include "rec/event.h"
 #include "source/perf/counter.h"
 #include "source/perf/ring.h"
 
@@ -36,6 +37,8 @@ struct taps {
 struct error *taps_open(struct taps *taps, pid_t tid);
 /* Enables those that do not wait for an exec. */
 struct error *taps_enable(const struct taps *taps);
+/* Empties the rings, with the records of forks and exits among them. */
+struct error *taps_read_tasks(struct taps *taps, struct event_sink *sink);
 void taps_disable(const struct taps *taps);
 /* How many records of a channel did not fit in `ring` since the last call. */
 uint64_t taps_take_lost(struct taps *taps, const struct channel *channel, const struct ring *ring);
