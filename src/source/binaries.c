@@ -154,16 +154,18 @@ static int keep_tmp_folder(struct binaries *binaries, pid_t pid)
 struct code_file *binaries_add_jit(struct binaries *binaries, pid_t pid)
 {
 	struct proc_status status;
+	/* A translated program may have entered a pid namespace that /proc does not show. */
+	bool in_proc = !binaries->recording && pid != getpid();
 	if (binaries->recording)
 		status = (struct proc_status){ .inner_pid = pid, .uid = binaries->recording->st_uid };
-	else if (!proc_status(pid, &status))
+	else if (!in_proc || !proc_status(pid, &status))
 		status = (struct proc_status){ .inner_pid = pid };
 	SCOPED(memory_drop) char *path = xasprintf("/tmp/perf-%d.map", status.inner_pid);
 	struct code_file *file = add(binaries, MODULE_JIT, path);
-	file->binary.pid = binaries->recording ? 0 : pid;
+	file->binary.pid = in_proc ? pid : 0;
 	file->binary.inner_pid = status.inner_pid;
 	file->binary.user = status.uid;
-	if (!binaries->recording && pid != getpid())
+	if (in_proc)
 		file->binary.tmp_folder = keep_tmp_folder(binaries, pid);
 	return file;
 }

@@ -64,7 +64,7 @@ static struct error *open_file(struct perf_map *map)
 	SCOPED(fd_drop)
 	int folder = alive                ? perf_map_folder(binary->pid)
 		     : binary->tmp_folder ? fcntl(binary->tmp_folder, F_DUPFD_CLOEXEC, 0)
-					  : perf_map_folder(getpid());
+					  : open("/tmp", O_PATH | O_DIRECTORY | O_CLOEXEC);
 	SCOPED(memory_drop) char *path = xasprintf("perf-%d.map", inner_pid);
 	uid_t last_known = binary->user ? binary->user : geteuid();
 	return open_trusted(map, folder, path, alive && status.st_uid ? status.st_uid : last_known);

@@ -11,7 +11,7 @@ struct binary {
 	struct image *image;  /* For a MODULE_FILE; NULL if the file could not be opened. */
 	/* For a MODULE_JIT, the process, and its id in its own pid namespace. For a MODULE_FILE, the first
 	 * process that mapped it, under whose root its debug file may lie. It may have ended.
-	 * `pid` is 0 for a process in another tool's file. */
+	 * `pid` is 0 for a process in another tool's file, and for a MODULE_JIT of sonde's own process. */
 	pid_t pid, inner_pid;
 	uid_t user; /* For a MODULE_JIT, whose map file to trust once the process has ended; 0 if unknown. */
 	int tmp_folder;     /* For a MODULE_JIT, a descriptor of the process's own /tmp; or 0. */
