@@ -88,7 +88,6 @@ typedef const void *(*piece_key)(const struct piece *piece);
 ranking rank(const struct scene *scene, const piece_list *pieces, piece_key key);
 /* The pieces that have one key. The memory is the scene's. */
 piece_list pieces_with(const struct scene *scene, const piece_list *pieces, piece_key key, const void *value);
-const void *key_all(const struct piece *piece);
 const void *key_program(const struct piece *piece);
 const void *key_object(const struct piece *piece);
 const void *key_other(const struct piece *piece);

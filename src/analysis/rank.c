@@ -43,7 +43,7 @@ piece_list pieces_with(const struct scene *scene, const piece_list *pieces, piec
 	return chosen;
 }
 
-const void *key_all(const struct piece *piece)
+static const void *key_all(const struct piece *piece)
 {
 	(void)piece;
 	return "";

@@ -73,13 +73,6 @@ static struct error *post_profile(struct push *push, const struct export *export
 	return pprof_write(export, &push->request);
 }
 
-static uint64_t date_now(void)
-{
-	struct timespec now;
-	clock_gettime(CLOCK_REALTIME, &now);
-	return now.tv_sec * SECOND + now.tv_nsec;
-}
-
 static struct error *push_recording(struct push *push, struct push_args *args)
 {
 	SCOPED(reading_drop) struct reading reading = { 0 };
@@ -93,8 +86,8 @@ static struct error *push_recording(struct push *push, struct push_args *args)
 
 	uint64_t date = recording_run(reading.rec)->start_date * SECOND;
 	if (args->now || !date)
-		date = date_now() - MIN(date_now(), profile_length(&reading.profile));
-	else if (date + AGE_SECONDS_MAX * SECOND < date_now())
+		date = clock_read(CLOCK_REALTIME) - MIN(clock_read(CLOCK_REALTIME), profile_length(&reading.profile));
+	else if (date + AGE_SECONDS_MAX * SECOND < clock_read(CLOCK_REALTIME))
 		notice("the recording is over an hour old, which Pyroscope refuses by default; --now dates "
 		       "it to the present");
 	TRY(courier_start(&push->destination.courier, &push->courier));
@@ -110,7 +103,7 @@ static struct error *post_window(struct push *push, struct live *live)
 	TRY(profile_sections(profile, reading_measure(reading), NULL, &sections));
 	struct export export = { profile, sections.items[0], reading->no_inline };
 	return export_has_costs(&export)
-		       ? post_profile(push, &export, date_now() - (clock_now() - profile->span.from))
+		       ? post_profile(push, &export, clock_read(CLOCK_REALTIME) - (clock_now() - profile->span.from))
 		       : NULL;
 }
 

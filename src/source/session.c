@@ -363,13 +363,6 @@ struct error *session_run(struct session *session, bool *over)
 	}
 }
 
-static uint64_t own_cpu_time(void)
-{
-	struct timespec used;
-	clock_gettime(CLOCK_PROCESS_CPUTIME_ID, &used);
-	return used.tv_sec * SECOND + used.tv_nsec;
-}
-
 /* Stopping takes a moment. What is counted in it belongs to the run, but what happens in it does not. */
 struct closing {
 	struct event_sink sink;
@@ -422,7 +415,7 @@ struct error *session_finish(struct session *session, bool deadlock)
 	end.end.probe_time = session->ebpf    ? ebpf_source_probe_time(session->ebpf)
 			     : session->watch ? watch_source_paused_time(session->watch)
 					      : 0;
-	end.end.recorder_time = own_cpu_time();
+	end.end.recorder_time = clock_read(CLOCK_PROCESS_CPUTIME_ID);
 	TRY(closing.sink.accept(&closing.sink, &end));
 	TRY(writer_finish(session->writer));
 	summarise(session, &end);

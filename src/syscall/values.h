@@ -46,7 +46,7 @@ item_printer item_iovec_bare; /* Without its data. */
 value_printer put_open_flags, put_file_mode, put_device, put_clock, put_ticks;
 /* A comment with the local time, unless that is zero. `digits` is 0, 6 or 9. */
 void put_date(struct printer *p, int64_t seconds, uint64_t fraction, int digits);
-item_printer item_timespec, item_timeval, item_rusage, item_siginfo, item_sigevent;
+item_printer item_timespec, item_timeval, item_siginfo, item_sigevent;
 item_printer item_sigset;             /* The kernel's, a uint64_t. */
 extern const struct names open_flags; /* Without the access mode. */
-extern const struct names at_flags, whences, protections, clone_flags, capabilities;
+extern const struct names at_flags, whences, capabilities;

@@ -46,11 +46,9 @@ size_t snoop_parts(struct datum whole, struct datum *parts)
 static void show_start(struct presenter *presenter, size_t probes)
 {
 	struct snoop_view *view = snoop_view_of(presenter);
-	struct timespec date;
 	(void)probes;
-	clock_gettime(CLOCK_REALTIME, &date);
 	view->start = clock_now();
-	view->start_date = date.tv_sec * SECOND + date.tv_nsec;
+	view->start_date = clock_read(CLOCK_REALTIME);
 	if (view->style.json) {
 		struct json json = json_record(view->out, "start");
 		json_uint(&json, "date_ns", view->start_date);

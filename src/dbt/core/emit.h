@@ -65,7 +65,6 @@ enum {
 
 /* The low bits of a conditional branch's opcode. */
 enum condition {
-	IF_ZERO = 4,
 	IF_NOT_ZERO = 5,
 	ALWAYS = 16
 };

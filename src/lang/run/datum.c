@@ -9,12 +9,9 @@
 
 void speller_init(struct speller *speller)
 {
-	struct timespec date, boot;
-	clock_gettime(CLOCK_REALTIME, &date);
-	clock_gettime(CLOCK_BOOTTIME, &boot);
 	*speller = (struct speller){
 		.texts = MAP_OF(uint64_t[2], const char *),
-		.boot_date = (date.tv_sec - boot.tv_sec) * (int64_t)SECOND + date.tv_nsec - boot.tv_nsec,
+		.boot_date = (int64_t)(clock_read(CLOCK_REALTIME) - clock_read(CLOCK_BOOTTIME)),
 	};
 }
 

@@ -44,9 +44,7 @@ static struct error *begin(struct script *script, struct target *target)
 	TRY(attach_all(script));
 	if (script->presenter->attached)
 		script->presenter->attached(script->presenter, script->probes);
-	struct timespec now;
-	clock_gettime(CLOCK_BOOTTIME, &now);
-	script->globals->started = now.tv_sec * SECOND + now.tv_nsec;
+	script->globals->started = clock_read(CLOCK_BOOTTIME);
 	TRY(run_once(script, HOOK_BEGIN));
 	TRY(drain(script, UINT64_MAX, &behind));
 	if (script->globals->exited)

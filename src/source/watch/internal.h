@@ -189,13 +189,6 @@ struct watch {
 	struct strpool notes;
 };
 
-static inline uint64_t own_thread_time(void)
-{
-	struct timespec used;
-	clock_gettime(CLOCK_THREAD_CPUTIME_ID, &used);
-	return used.tv_sec * SECOND + used.tv_nsec;
-}
-
 static inline struct object named_object(const struct named *named)
 {
 	struct object object = named->object;

@@ -57,7 +57,7 @@ static void list_process(struct openings *openings, pid_t pid)
 static void list_openings(struct watch *watch, struct openings *openings)
 {
 	bool inside = openings == &watch->inside;
-	uint64_t began = clock_now(), used = own_thread_time();
+	uint64_t began = clock_now(), used = clock_own_thread();
 	if (began - openings->listed < openings->cost * (inside ? INSIDE_REST : OUTSIDE_REST))
 		return;
 	SCOPED(vec_drop) pid_list pids = { 0 };
@@ -74,7 +74,7 @@ static void list_openings(struct watch *watch, struct openings *openings)
 			list_process(openings, *pid);
 	VEC_SORT_BY(&openings->all, link);
 	openings->listed = began;
-	openings->cost = own_thread_time() - used;
+	openings->cost = clock_own_thread() - used;
 }
 
 static void add_peer(struct end *end, pid_t pid)

@@ -29,7 +29,7 @@ static void search(struct watch *watch)
 {
 	SCOPED(vec_drop) pid_list pids = { 0 };
 	SCOPED(map_free) struct map before = watch->rival_times;
-	uint64_t began = own_thread_time();
+	uint64_t began = clock_own_thread();
 	watch->rival_times = MAP_OF(uint32_t, uint64_t);
 	watch->rivals.count = 0;
 	folder_numbers(&pids, "/proc");
@@ -46,7 +46,7 @@ static void search(struct watch *watch)
 		else if (*pid == getpid() || (known && *known != used))
 			add_threads(watch, *pid);
 	}
-	watch->rivals_due = clock_now() + (own_thread_time() - began) * REST_FACTOR;
+	watch->rivals_due = clock_now() + (clock_own_thread() - began) * REST_FACTOR;
 }
 
 const struct person *rivals_pick(struct watch *watch, uint32_t cpu)

@@ -28,14 +28,14 @@ uint64_t ticks_measure_fault(void)
 	const size_t size = (size_t)TRIAL_PAGES * PAGE_BYTES;
 	uint64_t least = UINT64_MAX;
 	for (int trial = 0; trial < 2; trial++) {
-		uint64_t before = own_thread_time();
+		uint64_t before = clock_own_thread();
 		char *pages = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 		if (pages == MAP_FAILED)
 			return 0;
 		for (size_t at = 0; at < size; at += PAGE_BYTES)
 			((volatile char *)pages)[at] = 1;
 		munmap(pages, size);
-		least = MIN(least, (own_thread_time() - before) / TRIAL_PAGES);
+		least = MIN(least, (clock_own_thread() - before) / TRIAL_PAGES);
 	}
 	return least;
 }

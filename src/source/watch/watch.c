@@ -246,13 +246,13 @@ static struct error *take_round(struct watch *watch)
 	watch->rounds[place].cpu = sched_getcpu();
 	if (perf)
 		TRY(perf->ops->drain(perf, sink));
-	uint64_t before = own_thread_time();
+	uint64_t before = clock_own_thread();
 	if (!perf)
 		polling_round(watch);
 	look(watch);
 	bool idle = clock_now() - watch->last_news > idle_after;
 	watch->interval =
-		MAX(idle ? idle_interval : busy_interval, (own_thread_time() - before) * REST_FACTOR);
+		MAX(idle ? idle_interval : busy_interval, (clock_own_thread() - before) * REST_FACTOR);
 	/* A thread may have gone on to another wait before it was looked at. */
 	return perf ? perf->ops->drain(perf, sink) : NULL;
 }

@@ -5,7 +5,7 @@
 #include <sys/resource.h>
 #include <sys/wait.h>
 
-const struct names clone_flags =
+static const struct names clone_flags =
 	NAMES("CLONE_???", N(CLONE_VM), N(CLONE_FS), N(CLONE_FILES), N(CLONE_SIGHAND), N(CLONE_PIDFD),
 	      N(CLONE_PTRACE), N(CLONE_VFORK), N(CLONE_PARENT), N(CLONE_THREAD), N(CLONE_NEWNS),
 	      N(CLONE_SYSVSEM), N(CLONE_SETTLS), N(CLONE_PARENT_SETTID), N(CLONE_CHILD_CLEARTID),
@@ -184,7 +184,7 @@ static void put_child_usage(struct printer *p, uint64_t address)
 	(p->call->result > 0 ? print_struct : put_address)(p, address);
 }
 
-void item_rusage(struct printer *p, const void *item)
+static void item_rusage(struct printer *p, const void *item)
 {
 	const struct rusage *usage = item;
 	struct_begin(p);

@@ -48,7 +48,7 @@ uint32_t page_code_stack(struct page_code *code, const struct stack *stack)
 	return number_of(&code->stacks, stack);
 }
 
-uint32_t page_code_function(struct page_code *code, const struct function *function)
+static uint32_t page_code_function(struct page_code *code, const struct function *function)
 {
 	return number_of(&code->functions, function);
 }

@@ -14,7 +14,6 @@ struct page_code page_code_new(bool hide_inlined);
 void page_code_free(struct page_code *code);
 /* Accepts NULL. */
 uint32_t page_code_stack(struct page_code *code, const struct stack *stack);
-uint32_t page_code_function(struct page_code *code, const struct function *function);
 
 /* Once all are numbered: the members "functions" and "texts", and the tables of frames and stacks. */
 void page_code_put(struct page_code *code, struct json *json, struct buffer *tables);
