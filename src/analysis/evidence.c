@@ -48,6 +48,8 @@ void finding_locate(const struct scene *scene, struct finding *finding, const pi
 
 const char *finding_waits(const struct scene *scene, struct finding *finding, const struct ranked *waits)
 {
+	if (!waits->waits)
+		return "only the wake-ups";
 	/* Brief waits are taken to be like those that were seen. */
 	const char *count = finding_count(scene, finding, "waits", waits->waits);
 	fact_seconds(finding, "longest_seconds", waits->longest);

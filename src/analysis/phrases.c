@@ -19,14 +19,21 @@ const char *short_name(const char *name)
 
 const char *list_keys(const struct scene *scene, ranking keys)
 {
+	const char *names[LISTED_MAX + 1], *text = NULL;
 	size_t count = 0;
-	while (count < keys.count && keys.items[count].time >= keys.items[0].time / 20)
-		count++;
-	const char *text = NULL;
-	for (size_t i = 0; i < MIN(count, LISTED_MAX); i++) {
-		const char *name = short_name(keys.items[i].key);
-		text = text ? SAY(scene, "%s%s%s", text, i + 1 == count ? " and " : ", ", name) : name;
+	VEC_EACH(key, &keys) {
+		if (count > LISTED_MAX || key->time < keys.items[0].time / 20)
+			break;
+		/* Files in different folders can read the same. */
+		size_t same = 0;
+		names[count] = short_name(key->key);
+		while (strcmp(names[same], names[count]) != 0)
+			same++;
+		count += same == count;
 	}
+	for (size_t i = 0; i < MIN(count, LISTED_MAX); i++)
+		text = text ? SAY(scene, "%s%s%s", text, i + 1 == count ? " and " : ", ", names[i])
+			    : names[i];
 	return count > LISTED_MAX ? SAY(scene, "%s and others", text) : text;
 }
 

@@ -66,7 +66,7 @@ void finding_add_steps(const struct scene *scene, struct finding *finding)
 		return;
 	if (steps.items[0].time >= finding->time / 2)
 		name_one(scene, finding, &steps.items[0]);
-	else
+	else if (!scene->path->of_service) /* Its workers' titles say what they did when last seen. */
 		name_longest(scene, finding, steps);
 }
 

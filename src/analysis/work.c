@@ -162,9 +162,10 @@ static bool add_calls(const struct scene *scene, struct finding *finding)
 		uint64_t count = count_calls(scene, kinds.items[i].top->is.call);
 		fact_mark(finding, FACT_ROW, NULL);
 		fact_text(finding, "call", kinds.items[i].key);
-		text = SAY(scene, "%s%s %s of %s (%s)", text, i ? "," : ":",
-			   finding_count(scene, finding, "count", count), (const char *)kinds.items[i].key,
-			   figure_duration(kinds.items[i].time).text);
+		/* A call is counted when it returns, which exit never does. */
+		text = SAY(scene, "%s%s %s%s (%s)", text, i ? "," : ":",
+			   count ? SAY(scene, "%s of ", finding_count(scene, finding, "count", count)) : "",
+			   (const char *)kinds.items[i].key, figure_duration(kinds.items[i].time).text);
 		fact_seconds(finding, "seconds", kinds.items[i].time);
 		fact_mark(finding, FACT_ROW_END, NULL);
 	}

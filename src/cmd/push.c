@@ -86,7 +86,8 @@ static struct error *push_recording(struct push *push, struct push_args *args)
 
 	uint64_t date = recording_run(reading.rec)->start_date * SECOND;
 	if (args->now || !date)
-		date = clock_read(CLOCK_REALTIME) - MIN(clock_read(CLOCK_REALTIME), profile_length(&reading.profile));
+		date = clock_read(CLOCK_REALTIME) -
+		       MIN(clock_read(CLOCK_REALTIME), profile_length(&reading.profile));
 	else if (date + AGE_SECONDS_MAX * SECOND < clock_read(CLOCK_REALTIME))
 		notice("the recording is over an hour old, which Pyroscope refuses by default; --now dates "
 		       "it to the present");
@@ -103,7 +104,8 @@ static struct error *post_window(struct push *push, struct live *live)
 	TRY(profile_sections(profile, reading_measure(reading), NULL, &sections));
 	struct export export = { profile, sections.items[0], reading->no_inline };
 	return export_has_costs(&export)
-		       ? post_profile(push, &export, clock_read(CLOCK_REALTIME) - (clock_now() - profile->span.from))
+		       ? post_profile(push, &export,
+				      clock_read(CLOCK_REALTIME) - (clock_now() - profile->span.from))
 		       : NULL;
 }
 

@@ -11,7 +11,7 @@ static const struct {
 } known[] = {
 	{ "ObjectMonitor::enter*", { IDIOM_LOCK, java_monitor } },
 	{ "ObjectMonitor::Enter*", { IDIOM_LOCK, java_monitor } },
-	{ "JVM_Sleep*", { IDIOM_SLEEP, NULL } },
+	{ "JVM_Sleep*", { IDIOM_SLEEP, "Thread.sleep" } },
 	{ "WatcherThread::sleep*", { IDIOM_HOUSEKEEPING, NULL } },
 	{ "ConcurrentGCThread::run", { IDIOM_HOUSEKEEPING, NULL } },
 	{ "VMThread::wait_for_operation", { IDIOM_HOUSEKEEPING, NULL } },
@@ -19,6 +19,7 @@ static const struct {
 	{ "MonitorDeflationThread::*", { IDIOM_HOUSEKEEPING, NULL } },
 	{ "runtime.usleep*", { IDIOM_HOUSEKEEPING, NULL } },
 	{ "runtime.sysmon", { IDIOM_HOUSEKEEPING, NULL } },
+	{ "pg_sleep", { IDIOM_SLEEP, "pg_sleep" } },
 	{ "ProcSleep", { IDIOM_ROW_LOCK, "a PostgreSQL row or table lock" } },
 	{ "LWLockAcquire*", { IDIOM_LOCK, "a PostgreSQL lightweight lock" } },
 	{ "LWLockWaitForVar", { IDIOM_LOCK, "a PostgreSQL lightweight lock" } },

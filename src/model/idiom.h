@@ -16,8 +16,9 @@ enum idiom {
 
 struct meaning {
 	enum idiom idiom;
-	/* For a lock whose address the wait does not show, what kind it is; otherwise NULL. */
-	const char *lock;
+	/* What a sleep is called, or the kind of a lock whose address the wait does not show; otherwise NULL.
+	 */
+	const char *name;
 };
 
 extern const char java_monitor[];

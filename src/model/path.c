@@ -249,7 +249,8 @@ struct error *path_find(struct timeline *timeline, struct path *path)
 	ledger_init(&walk.ledger, timeline);
 	begin(&walk);
 	path->wall = walk.time - timeline->start;
-	if (service_is_watched(timeline, path) && !path->deadlock.count) {
+	path->of_service = service_is_watched(timeline, path) && !path->deadlock.count;
+	if (path->of_service) {
 		service_walk(&walk.ledger, path, walk.time);
 		walk.time = timeline->start;
 	}

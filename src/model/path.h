@@ -94,6 +94,7 @@ struct path {
 	bool deadlock_aside; /* It is not on the path, since other threads were still at work. */
 	const struct process *root;
 	bool root_ended;
+	bool of_service; /* It takes turns among the threads; see service.h. */
 };
 
 /* Uses up the timeline's positions: one walk for each build. */

@@ -201,9 +201,9 @@ static void apply_idiom(struct builder *builder, struct wait *wait)
 		wait->flags |= WAIT_JOIN;
 	if (wait->idiom == IDIOM_LOCK || wait->idiom == IDIOM_ROW_LOCK)
 		wait->flags |= WAIT_MUTEX;
-	if (meaning->lock)
+	if (meaning->name && wait->idiom != IDIOM_SLEEP)
 		wait->object =
-			(struct object){ OBJECT_FUTEX, meaning->lock, (uintptr_t)meaning->lock,
+			(struct object){ OBJECT_FUTEX, meaning->name, (uintptr_t)meaning->name,
 					 wait->object.kind == OBJECT_FUTEX ? wait->object.flags : 0, -1 };
 }
 

@@ -101,8 +101,9 @@ uint64_t process_birth(pid_t pid)
 		FIELDS_AFTER_NAME = 20
 	};
 	SCOPED(buffer_free) struct buffer text = { 0 };
-	const char *at =
-		error_ignore(file_read(&text, "/proc/%d/stat", pid)) ? NULL : strrchr(buffer_text(&text), ')');
+	const char *at = error_ignore(file_read(&text, "/proc/%d/stat", pid))
+				 ? NULL
+				 : strrchr(buffer_text(&text), ')');
 	for (int i = 0; at && i < FIELDS_AFTER_NAME; i++)
 		at = strchr(at + 1, ' ');
 	return at ? strtoull(at, NULL, 10) : 0;

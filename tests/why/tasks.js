@@ -24,6 +24,12 @@ const cases = {
     while (Date.now() < end) for (let i = 0; i < 1e6; i++) state = (Math.imul(state, 31) + i) | 0;
     console.log(state);
   },
+
+  // gc, given a small heap: every object outlives the young generation
+  litters() {
+    const kept = new Array(500000).fill(null);
+    for (let i = 0; i % 1000 || Date.now() < end; i++) kept[i % kept.length] = { number: i, parts: [i] };
+  },
 };
 
 cases[process.argv[2]]();

@@ -1,5 +1,6 @@
 """tasks.py CASE: runs the function of that name, whose docstring says what is planted."""
 import ctypes
+import gc
 import os
 import signal
 import socket
@@ -121,6 +122,14 @@ def times_out() -> None:
         server.recv(4096)
     except TimeoutError:
         print("no reply")
+
+
+def collects() -> None:
+    """gc: after each new list, the collector goes through all the old ones."""
+    kept = [[number] for number in range(200000)]
+    for _ in for_a_second():
+        kept.append([0])
+        gc.collect()
 
 
 def commits() -> None:

@@ -84,8 +84,8 @@ static const char *advice_on_steps(const struct scene *scene, const struct findi
 						 : "Give that command less to do, or cheaper settings.";
 	}
 	if (breadth == BREADTH_NARROW)
-		return "Too few commands run at once: allow more jobs, or break the chain in which each "
-		       "needs the last.";
+		return "CPUs are to spare: if these commands do not need each other, run more of them at "
+		       "once.";
 	return breadth == BREADTH_CROWDED
 		       ? "There are more jobs than CPUs, which gains nothing: do less, or get more CPUs."
 		       : "The CPUs are full: do less, or get more of them.";

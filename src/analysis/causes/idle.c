@@ -18,10 +18,14 @@ static void explain(const struct scene *scene, struct finding *finding)
 	const bool only = finding->time >= wall / 10 * 9;
 	fact_text(finding, "address", clients->door.name);
 	finding_locate(scene, finding, &finding->pieces);
-	finding->summary =
-		SAY(scene, "Idle: no thread has work, and it waits for clients on %s", clients->door.name);
-	finding->advice = only ? "It is not slow. If its clients are, look at them and at the way here."
-			       : "It has time to spare: the other findings are what its requests wait for.";
+	finding->summary = SAY(scene, "Idle: no thread has work, and it waits for %s %s",
+			       clients->door.flags & OBJECT_LISTENS ? "clients on" : "its clients, such as",
+			       clients->door.name);
+	finding->advice = "It is not slow. If its clients are, look at them and at the way here.";
+	if (!only)
+		finding->advice = "It has time to spare: the other findings are what its requests wait for.";
+	else if (scene_is_inferred(scene))
+		finding->advice = "Its replies may still be late: timing them takes root.";
 	finding->next = SAY(scene, "sonde trace -e network %s", target_words(scene));
 
 	if (clients->unanswered) {

@@ -9,7 +9,7 @@ static bool awaits_timeout(const struct moment *is)
 {
 	if (is->wait_flags & WAIT_MUTEX)
 		return false;
-	if (is->own_plumbing)
+	if (is->own_plumbing || is->idiom == IDIOM_SLEEP)
 		return true;
 	if (is->ending == WAIT_TIMED_OUT || in_call_that(is, CALL_SLEEPS | CALL_AWAITS_SIGNAL))
 		return true;
@@ -72,12 +72,14 @@ static void explain(const struct scene *scene, struct finding *finding)
 	finding_locate(scene, finding, &finding->pieces);
 	finding->advice = "Wait for the event itself instead of for a time, or shorten the delay.";
 	finding->next = next_reading(scene, "report --off-cpu");
-	if (is->own_plumbing || (in_call_that(is, CALL_AWAITS_SIGNAL) && is->ending != WAIT_TIMED_OUT)) {
+	if (is->idiom == IDIOM_SLEEP) {
+		finding->summary =
+			SAY(scene, "Sleeping in %s: %s", idiom_of_wait(is->stack, false).name, count);
+	} else if (is->own_plumbing ||
+		   (in_call_that(is, CALL_AWAITS_SIGNAL) && is->ending != WAIT_TIMED_OUT)) {
 		finding->summary = SAY(scene, "Waiting for a signal%s in %s: %s",
 				       is->own_plumbing ? " or an event of its own" : "", call, count);
 		finding->advice = "It has nothing else to do: find out what was meant to wake it.";
-	} else if (is->idiom == IDIOM_SLEEP) {
-		finding->summary = SAY(scene, "Sleeping in Thread.sleep: %s", count);
 	} else if (in_call_that(is, CALL_SLEEPS) || is->object_kind == OBJECT_NONE ||
 		   is->object_kind == OBJECT_ANON || text_starts(is->object_name, "0x")) {
 		finding->summary = SAY(scene, "Sleeping in %s: %s", call, count);

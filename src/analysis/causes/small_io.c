@@ -63,7 +63,13 @@ static void explain(const struct scene *scene, struct finding *finding)
 	finding_count(scene, finding, "mean_bytes", mean);
 	finding_locate(scene, finding, &finding->pieces);
 	finding_split_flood(scene, finding);
-	finding->advice = "Use a buffer of 64 KiB or more.";
+	/* A reply cannot wait in a buffer for the next request. */
+	bool converses = objects.count && objects.items[0].top->is.object_kind == OBJECT_SOCKET &&
+			 (objects.items[0].top->is.object_flags & OBJECT_ACCEPTED ||
+			  (traits & CALL_READS && traits & CALL_WRITES));
+	finding->advice = converses ? "Put more in each message: send several requests at once, and each "
+				      "reply in one write."
+				    : "Use a buffer of 64 KiB or more.";
 	finding->next = next_calls(scene);
 }
 

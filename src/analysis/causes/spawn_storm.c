@@ -116,7 +116,10 @@ static void explain(const struct scene *scene, struct finding *finding)
 			SAY(scene, "Starting %s short processes: %s", count, list_programs(scene, finding));
 		finding->advice = "Do the work within one process, or give each process many items.";
 		name_starter(scene, finding);
-		if (finding_add_breadth(scene, finding) == BREADTH_NARROW)
+		if (scene->path->of_service)
+			finding->advice = "Keep the workers for many requests, and have clients keep their "
+					  "connections.";
+		else if (finding_add_breadth(scene, finding) == BREADTH_NARROW)
 			finding->advice = "Do the work within one process, give each process many items, or "
 					  "run several at once.";
 	} else {

@@ -202,7 +202,8 @@ static bool is_any_passing(const struct agent_link *link)
 {
 	for (size_t i = 0; i < AGENT_PASSAGES; i++) {
 		uint32_t pid = __atomic_load_n(&link->area->passing[i], __ATOMIC_SEQ_CST);
-		if (pid && pid % AGENT_PASSAGES == i && !is_gone(&(struct agent_identity){ .pid = pid, .tid = pid }))
+		if (pid && pid % AGENT_PASSAGES == i &&
+		    !is_gone(&(struct agent_identity){ .pid = pid, .tid = pid }))
 			return true;
 	}
 	return false;

@@ -87,7 +87,8 @@ static struct error *bury(struct probes *probes)
 	for (size_t i = probes->processes.count; i--;) {
 		struct probed_process *process = &probes->processes.items[i];
 		struct proc_status status = { 0 };
-		if (process_birth(process->pid) == process->birth && proc_status(process->pid, &status) && (status.state != 'Z' || status.threads > 1))
+		if (process_birth(process->pid) == process->birth && proc_status(process->pid, &status) &&
+		    (status.state != 'Z' || status.threads > 1))
 			continue;
 		struct event event = { .kind = EVENT_EXIT,
 				       .time = clock_now(),

@@ -6,8 +6,8 @@
 #include <linux/mman.h>
 #include <sys/uio.h>
 
-static const struct names protections = NAMES("PROT_???", N(PROT_NONE), N(PROT_READ), N(PROT_WRITE), N(PROT_EXEC),
-				       N(PROT_SEM), N(PROT_GROWSDOWN), N(PROT_GROWSUP));
+static const struct names protections = NAMES("PROT_???", N(PROT_NONE), N(PROT_READ), N(PROT_WRITE),
+					      N(PROT_EXEC), N(PROT_SEM), N(PROT_GROWSDOWN), N(PROT_GROWSUP));
 static const struct names map_flags = NAMES(
 	"MAP_???", N_IN(MAP_FILE, MAP_TYPE), N_IN(MAP_SHARED, MAP_TYPE), N_IN(MAP_PRIVATE, MAP_TYPE),
 	N_IN(MAP_SHARED_VALIDATE, MAP_TYPE), { 8, "MAP_DROPPABLE", MAP_TYPE }, N(MAP_FIXED), N(MAP_ANONYMOUS),
