@@ -69,6 +69,9 @@ const struct frame *names_frame(struct names *names, struct frame frame)
 
 const struct stack *names_stack(struct names *names, const struct stack *caller, const struct frame *frame)
 {
+	/* Most levels have one callee, which lies beside them in memory; the table would miss the cache. */
+	if (caller && caller->first_callee && caller->first_callee->frame == frame)
+		return caller->first_callee;
 	uint64_t key[] = { WORD(caller), WORD(frame) };
 	struct stack stack = {
 		.id = names->stacks.count,
@@ -78,8 +81,11 @@ const struct stack *names_stack(struct names *names, const struct stack *caller,
 		.cut = caller ? caller->cut : frame->function->flags & FUNCTION_CUT_MARK,
 	};
 	struct stack *known = intern(names, &names->stacks, key, &stack, sizeof stack);
-	if (known->id == stack.id)
-		known->folded = fold_new_stack(names, known);
+	if (known->id != stack.id)
+		return known;
+	known->folded = fold_new_stack(names, known);
+	if (caller && !caller->first_callee)
+		((struct stack *)caller)->first_callee = known;
 	return known;
 }
 

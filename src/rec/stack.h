@@ -58,9 +58,10 @@ struct stack {
 	uint32_t id;
 	uint32_t depth; /* 1 at the root. */
 	const struct frame *frame;
-	const struct stack *caller; /* NULL at the root. */
-	const struct stack *folded; /* NULL unless it has a Python frame; see rec/fold.h. */
-	bool cut;                   /* The root is the cut mark. */
+	const struct stack *caller;       /* NULL at the root. */
+	const struct stack *folded;       /* NULL unless it has a Python frame; see rec/fold.h. */
+	const struct stack *first_callee; /* A short cut for names_stack; or NULL. */
+	bool cut;                         /* The root is the cut mark. */
 };
 
 /* From the innermost frame outwards. */
