@@ -3,14 +3,16 @@
 #include "os/proc.h"
 #include "source/perf/existing.h"
 #include "source/watch/internal.h"
+#include "syscall/table.h"
 
 /* The order of a round's events, in nanoseconds from its time: a waker stops before the one that it woke goes
- * on. */
+ * on, and one that only slept can have woken the others. */
 enum {
 	AT_BIRTH,
 	AT_EXEC,
 	AT_EXIT,
 	AT_LEAVE,
+	AT_ALARM,
 	AT_ENTER,
 	AT_LEAVE_AGAIN = AT_ENTER + 2,
 };
@@ -24,6 +26,7 @@ struct round {
 	uint64_t time, length;
 	size_t was_running;
 	VEC(struct newcomer) newcomers;
+	VEC(struct watched *) ended;
 	struct map counts; /* Process id to its struct head_count */
 };
 
@@ -165,6 +168,12 @@ static void tell_changes(struct round *round, struct watched *thread, const stru
 		       AT_EXEC);
 }
 
+static bool was_asleep(const struct watched *thread)
+{
+	return thread->wait.sights.count &&
+	       syscall_traits((*VEC_LAST(&thread->wait.sights))->call) & CALL_SLEEPS;
+}
+
 static void poll_thread(struct round *round, struct watched *thread)
 {
 	struct task_schedule schedule = { 0 };
@@ -176,8 +185,10 @@ static void poll_thread(struct round *round, struct watched *thread)
 		return;
 	struct task_facts *facts = &thread->polled.facts;
 	if (!task_facts(thread->pid, thread->tid, facts) || task_has_ended(facts) ||
-	    facts->start_time != before.start_time)
-		return gather(round, thread, (struct event){ .kind = EVENT_EXIT }, AT_EXIT);
+	    facts->start_time != before.start_time) {
+		VEC_PUSH(&round->ended, thread);
+		return;
+	}
 	thread->polled.schedule = schedule;
 	thread->polled.queued =
 		was_blocked ? 0
@@ -192,7 +203,8 @@ static void poll_thread(struct round *round, struct watched *thread)
 	if (!moved)
 		return;
 	if (was_blocked)
-		gather(round, thread, (struct event){ .kind = EVENT_ENTER }, AT_ENTER);
+		gather(round, thread, (struct event){ .kind = EVENT_ENTER },
+		       was_asleep(thread) ? AT_ALARM : AT_ENTER);
 	if (!runs)
 		gather_leave(round, thread, 0, was_blocked ? AT_LEAVE_AGAIN : AT_LEAVE);
 	thread->gathered.has_run = true;
@@ -201,6 +213,13 @@ static void poll_thread(struct round *round, struct watched *thread)
 	find_children(round, thread);
 	if (runs)
 		stops_ask(round->watch, thread);
+}
+
+/* One that was waiting can have been waiting for the end of one that ran, or of one that it started. */
+static int by_likely_end(const void *left, const void *right)
+{
+	const struct watched *a = *(struct watched *const *)left, *b = *(struct watched *const *)right;
+	return COMPARE(a->gathered.blocked, b->gathered.blocked) ?: COMPARE(b->gathered.born, a->gathered.born) ?: COMPARE(b->tid, a->tid);
 }
 
 void polling_round(struct watch *watch)
@@ -214,12 +233,16 @@ void polling_round(struct watch *watch)
 	watch->polled_at = round.time;
 	MAP_EACH(struct watched *, thread, &watch->threads)
 		round.was_running += !(*thread)->gathered.blocked && !(*thread)->gathered.ended;
-	MAP_EACH(struct watched *, thread, &watch->threads) {
+	MAP_EACH(struct watched *, thread, &watch->threads)
 		if (!(*thread)->gathered.ended)
 			poll_thread(&round, *thread);
+	VEC_SORT(&round.ended, by_likely_end);
+	VEC_EACH(thread, &round.ended)
+		gather(&round, *thread, (struct event){ .kind = EVENT_EXIT }, AT_EXIT);
+	VEC_FREE(&round.ended);
+	MAP_EACH(struct watched *, thread, &watch->threads)
 		if (!(*thread)->gathered.ended)
 			((struct head_count *)map_put(&round.counts, &(*thread)->pid, NULL))->known++;
-	}
 	MAP_EACH(struct head_count, count, &round.counts)
 		if (count->told > count->known)
 			find_threads(&round, *(const uint32_t *)map_key_of(&round.counts, count));

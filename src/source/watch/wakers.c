@@ -183,7 +183,8 @@ void wakers_find(struct watch *watch, const struct watched *thread, struct event
 	if (best->runner && (best->fresh || !contested || !by_plumbing)) {
 		const struct person *who = &best->runner->who;
 		enter->enter.waker = (struct party){ who->pid, who->tid, who->comm, true };
-		enter->enter.queued = enter->time - best->time;
+		/* Polling cannot tell in which order two threads ran within one round. */
+		enter->enter.queued = watch->config.perf ? enter->time - best->time : 0;
 		end = best->end;
 	} else if (end) {
 		enter->enter.waker = end->peer_count ? party_of(watch, &end->peers[0]) : (struct party){ 0 };
