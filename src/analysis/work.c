@@ -56,14 +56,18 @@ static bool add_imports(const struct scene *scene, struct finding *finding)
 	fact_seconds(finding, "import_seconds", time);
 	fact_mark(finding, FACT_LIST, "imports");
 	for (size_t i = 0; i < SHOWN && packages.count; i++) {
-		const uint64_t *most = NULL;
-		MAP_EACH(uint64_t, each, &packages)
-			most = !most || *each > *most ? each : most;
-		const char *package = *(const char *const *)map_key_of(&packages, most);
-		text = SAY(scene, "%s%s %s (%s)", text, i ? "," : ":", package, figure_duration(*most).text);
+		const char *package = NULL;
+		uint64_t most = 0;
+		MAP_EACH(uint64_t, each, &packages) {
+			if (package && *each <= most)
+				continue;
+			package = *(const char *const *)map_key_of(&packages, each);
+			most = *each;
+		}
+		text = SAY(scene, "%s%s %s (%s)", text, i ? "," : ":", package, figure_duration(most).text);
 		fact_mark(finding, FACT_ROW, NULL);
 		fact_text(finding, "package", SAY(scene, "%s", package));
-		fact_seconds(finding, "seconds", *most);
+		fact_seconds(finding, "seconds", most);
 		fact_mark(finding, FACT_ROW_END, NULL);
 		map_remove(&packages, &package);
 	}

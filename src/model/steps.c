@@ -70,12 +70,11 @@ static bool only_wraps(const struct step *parent, const char *label)
 	       strcmp(parent->label + whole - length, label) == 0;
 }
 
-const struct step *step_set_add(struct step_set *steps, struct bytes bytes, const struct step *parent)
+const struct step *step_set_add(struct step_set *steps, struct bytes command, const struct step *parent)
 {
 	SCOPED(buffer_free) struct buffer line = { 0 };
 	SCOPED(vec_drop) text_list words = { 0 };
-	if (bytes.size)
-		buffer_put(&line, bytes.data, bytes.size);
+	buffer_put(&line, command.data, command.size);
 	const char *text = buffer_text(&line);
 	for (size_t at = 0; at < line.size; at += strlen(text + at) + 1)
 		if (text[at])

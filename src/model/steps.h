@@ -16,6 +16,7 @@ struct step_set {
 	struct map known;
 };
 
-/* `words` each end in NUL, but for a last one that was cut. Without any, the step is `parent`. */
-const struct step *step_set_add(struct step_set *steps, struct bytes words, const struct step *parent);
+/* The words of `command` each end in NUL, but for a last one that was cut. Without any, the step is `parent`.
+ */
+const struct step *step_set_add(struct step_set *steps, struct bytes command, const struct step *parent);
 void step_set_free(struct step_set *steps);

@@ -288,7 +288,7 @@ char *proc_mapping_link(pid_t pid, uint64_t start, uint64_t end)
 size_t proc_read_memory(pid_t pid, uint64_t address, void *into, size_t size)
 {
 	struct iovec local = { into, size };
-	struct iovec remote = { (void *)address, size }; // NOLINT(performance-no-int-to-ptr)
+	struct iovec remote = { (void *)address, size };
 	ssize_t copied = process_vm_readv(pid, &local, 1, &remote, 1, 0);
 	return copied < 0 ? 0 : copied;
 }

@@ -141,8 +141,9 @@ static struct error *step(struct walk *walk, bool *done)
 
 static struct error *find(const char *path, enum folder_flag flags, struct writable **out)
 {
-	SCOPED(writable_drop) struct writable *end = NEW(struct writable);
-	*end = (struct writable){ path, open(*path == '/' ? "/" : ".", O_PATH | O_CLOEXEC), .name = NULL };
+	struct writable *end = *out = NEW(struct writable);
+	*end = (struct writable){ path, open(*path == '/' ? "/" : ".", O_PATH | O_CLOEXEC),
+				  .name = xstrdup("") };
 	if (end->folder < 0 || !*path)
 		return cannot_write(end, *path ? errno : ENOENT);
 	struct walk walk = { end, flags, xstrdup(path), 0 };
@@ -150,8 +151,6 @@ static struct error *find(const char *path, enum folder_flag flags, struct writa
 	for (bool done = false; !done && !err;)
 		err = step(&walk, &done);
 	free(walk.rest);
-	if (!err)
-		*out = TAKE(end);
 	return err;
 }
 

@@ -16,6 +16,7 @@ struct writable {
 	bool open_already;  /* It is a descriptor's link in /proc, as for /dev/stdout. */
 };
 
+/* The caller drops `*out`, even after a failure. */
 struct error *writable_find(const char *path, struct writable **out);
 void writable_drop(struct writable **owner);
 /* Whether a stranger owns what is there. */

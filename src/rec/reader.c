@@ -35,14 +35,15 @@ static struct bytes read_at(struct recording *rec, uint64_t offset, size_t size)
 {
 	size = MIN(size, rec->size - MIN(offset, rec->size));
 	rec->packed.size = 0;
-	ssize_t got = pread(rec->fd, buffer_extend(&rec->packed, size), size, (off_t)offset);
-	return (struct bytes){ rec->packed.data, MAX(got, 0) };
+	uint8_t *room = buffer_extend(&rec->packed, size);
+	ssize_t got = pread(rec->fd, room, size, (off_t)offset);
+	return (struct bytes){ room, MAX(got, 0) };
 }
 
 static bool has_magic(struct cursor *c, const char *magic)
 {
 	struct bytes found = cursor_bytes(c, MAGIC_BYTES);
-	return found.size && memcmp(found.data, magic, MAGIC_BYTES) == 0;
+	return found.data && memcmp(found.data, magic, MAGIC_BYTES) == 0;
 }
 
 bool recording_begins(struct bytes head)

@@ -34,9 +34,9 @@ static bool looks_secret(int fd, const struct stat *status)
 		".java .zig .S .s .asm .f .f90 .F90 .d .ml .hs .nim .swift .adb .y .l ";
 	if (status->st_mode & (S_IROTH | S_IXUSR))
 		return false;
-	SCOPED(memory_drop) char *link = xasprintf("/proc/self/fd/%d", fd);
-	char path[PATH_MAX] = "";
-	const char *ending = readlink(link, path, sizeof path - 1) > 0 ? strrchr(path, '.') : NULL;
+	SCOPED(memory_drop) char *path = xasprintf("/proc/self/fd/%d", fd);
+	char real[PATH_MAX] = "";
+	const char *ending = readlink(path, real, sizeof real - 1) > 0 ? strrchr(real, '.') : NULL;
 	SCOPED(memory_drop) char *word = xasprintf("%s ", ending ? ending : "/");
 	return strchr(word, ' ')[1] || !strstr(endings, word);
 }
@@ -64,7 +64,7 @@ static struct error *read_lines(const struct source_file *source, struct arena *
 	SCOPED(stream_drop) FILE *file = fdopen(fd, "r");
 	if (!file)
 		return error_errno(errno, "cannot read %s", path);
-	fd = -1;
+	fd = -1; /* NOLINT(clang-analyzer-deadcode.DeadStores): the stream has it now. */
 
 	SCOPED(memory_drop) char *line = NULL;
 	SCOPED(buffer_free) struct buffer scratch = { 0 };

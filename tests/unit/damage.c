@@ -136,7 +136,7 @@ static void check_chunk(const char *line, struct sample *sample, size_t chunk, c
 	require(shows(&before, chunk ? "ends early" : "is cut"), "the cut is not told", line, start, &before);
 
 	for (long left = strtol(getenv("FUZZ_ROUNDS") ?: "1", NULL, 10); left > 0; left--) {
-		check_flip(line, sample, start + random_below(2 * CHUNK_HEADER_BYTES), whole, &lost);
+		check_flip(line, sample, start + random_below(2UL * CHUNK_HEADER_BYTES), whole, &lost);
 		check_flip(line, sample, start + random_below(end - start), whole, &lost);
 		check_flip(line, sample, random_below(FILE_HEADER_BYTES), whole, NULL);
 		size_t at = start + 1 + random_below(end - start - 1);

@@ -17,4 +17,4 @@ enum remainder_state {
 struct remainder *remainder_of(pid_t pid, pid_t tid);
 /* Never waits for the other end. */
 enum remainder_state remainder_advance(struct remainder *remainder);
-void remainder_drop(struct remainder **remainder);
+void remainder_drop(struct remainder **owner);

@@ -58,8 +58,7 @@ static void list_parts(struct remainder *remainder, int32_t call, const uint64_t
 	    (remainder->receives && (flags & (MSG_WAITALL | MSG_PEEK)) != MSG_WAITALL))
 		return;
 	if (call == SYS_write || call == SYS_sendto || call == SYS_recvfrom || call == SYS_read)
-		VEC_PUSH(&remainder->parts,
-			 { (void *)args[1], args[2] }); // NOLINT(performance-no-int-to-ptr)
+		VEC_PUSH(&remainder->parts, { (void *)args[1], args[2] });
 	else if (call == SYS_writev)
 		read_parts(remainder, args[1], args[2]);
 	else if ((call == SYS_sendmsg || call == SYS_recvmsg) &&

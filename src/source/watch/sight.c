@@ -56,8 +56,7 @@ static void guess_call(const struct watched *thread, struct sight *sight)
 		sight->call = channel->call;
 		sight->what.object = (struct object){ .kind = channel->kind, .fd = -1 };
 		sight->what.object.flags = channel->call == SYS_accept ? OBJECT_LISTENS : 0;
-		strcpy(sight->what.name,
-		       channel->name); // NOLINT(clang-analyzer-security.insecureAPI.strcpy): short
+		snprintf(sight->what.name, sizeof sight->what.name, "%s", channel->name);
 		return;
 	}
 }

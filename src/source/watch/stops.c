@@ -52,7 +52,9 @@ static struct stop *find(const struct watch *watch, uint32_t tid)
 char stops_true_state(const struct watch *watch, uint32_t tid)
 {
 	const struct stop *stop = find(watch, tid);
-	return !stop ? 't' : stop->remainder ? 'S' : 'R';
+	if (!stop)
+		return 't';
+	return stop->remainder ? 'S' : 'R';
 }
 
 static void take_sample(struct pause_visitor *visitor, pid_t tid, const struct user_regs_struct *regs)
