@@ -2,18 +2,12 @@
 
 #include <string.h>
 
+#include "base/bisect.h"
+
 /* The first mapping that ends above the address. */
 static size_t first_above(const address_space *space, uint64_t address)
 {
-	size_t low = 0, high = space->count;
-	while (low < high) {
-		size_t middle = low + (high - low) / 2;
-		if (space->items[middle].end <= address)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return low;
+	return BISECT(i, space->count, space->items[i].end <= address);
 }
 
 void space_map(address_space *space, struct mapping mapping)

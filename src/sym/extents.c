@@ -2,6 +2,8 @@
 
 #include <dwarf.h>
 
+#include "base/bisect.h"
+
 /* Both are counted from the start of the header. */
 struct table_row {
 	int32_t code, entry;
@@ -57,17 +59,11 @@ static struct table_row row_at(const struct extents *extents, size_t number)
 static struct span search(const struct extents *extents, struct link_addr addr)
 {
 	uint64_t base = extents->header.address.value;
-	size_t low = 0, high = extents->table.size / sizeof(struct table_row);
-	while (low < high) {
-		size_t middle = low + (high - low) / 2;
-		if (base + row_at(extents, middle).code <= addr.value)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	if (!low || !extents->frames.bytes.data)
+	size_t begun = BISECT(i, extents->table.size / sizeof(struct table_row),
+			      base + row_at(extents, i).code <= addr.value);
+	if (!begun || !extents->frames.bytes.data)
 		return (struct span){ 0 };
-	struct table_row row = row_at(extents, low - 1);
+	struct table_row row = row_at(extents, begun - 1);
 	struct cursor c = cursor_over(extents->frames.bytes);
 	cursor_seek(&c, base + row.entry - extents->frames.address.value);
 	struct span span = read_entry(extents, &c);

@@ -1,5 +1,6 @@
 #include "sym/go_table.h"
 
+#include "base/bisect.h"
 #include "sym/elf.h"
 
 enum {
@@ -137,15 +138,7 @@ static struct link_addr start_of(const struct go_table *table, uint64_t number)
 
 uint32_t go_table_search(const struct go_table *table, struct link_addr addr)
 {
-	uint32_t low = 0, high = table->count;
-	while (low < high) {
-		uint32_t middle = low + (high - low) / 2;
-		if (start_of(table, middle + 1).value <= addr.value)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return low;
+	return BISECT(i, table->count, start_of(table, i + 1).value <= addr.value);
 }
 
 /* A record ends with a list of programs, and one of data. `c` stands before them. */

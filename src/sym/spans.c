@@ -2,6 +2,7 @@
 
 #include <stdbool.h>
 
+#include "base/bisect.h"
 #include "base/radix.h"
 
 void spans_add(span_list *spans, uint64_t start, uint64_t size, uint32_t value)
@@ -25,15 +26,8 @@ void spans_index(span_list *spans)
 
 const struct span *spans_before(const span_list *spans, uint64_t address)
 {
-	size_t low = 0, high = spans->count;
-	while (low < high) {
-		size_t middle = low + (high - low) / 2;
-		if (spans->items[middle].start <= address)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return low ? &spans->items[low - 1] : NULL;
+	size_t begun = BISECT(i, spans->count, spans->items[i].start <= address);
+	return begun ? &spans->items[begun - 1] : NULL;
 }
 
 const struct span *spans_find(const span_list *spans, uint64_t address)

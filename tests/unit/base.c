@@ -1,8 +1,16 @@
 #include <errno.h>
 
+#include "base/bisect.h"
 #include "base/buffer.h"
 #include "base/strpool.h"
 #include "unit.h"
+
+TEST(bisecting_finds_every_boundary)
+{
+	for (size_t count = 0; count < 20; count++)
+		for (size_t boundary = 0; boundary <= count + 1; boundary++)
+			assert_int_equal(BISECT(i, count, i < boundary), MIN(boundary, count));
+}
 
 TEST(a_map_behaves_like_an_array)
 {
@@ -148,6 +156,7 @@ TEST(an_error_gathers_its_cause_context_and_hint)
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(bisecting_finds_every_boundary),
 		cmocka_unit_test(a_map_behaves_like_an_array),
 		cmocka_unit_test(a_map_keeps_its_order_and_can_be_used_after_freeing),
 		cmocka_unit_test(a_cursor_stays_failed_at_the_first_bad_read),

@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <sys/mman.h>
 
+#include "base/bisect.h"
 #include "dbt/core/regions.h"
 
 enum {
@@ -142,15 +143,9 @@ void cache_mark(const struct emitter *e, bool precise)
 const struct mark *cache_mark_at(uint64_t address, bool *exact)
 {
 	size_t offset = address - (uintptr_t)cache.base, area = offset / AREA_SIZE;
-	size_t low = 0, high = area < AREA_STUBS ? cache.mark_count[area] : 0;
-	while (low < high) {
-		size_t middle = (low + high) / 2;
-		if (cache.marks[area][middle].offset <= offset)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	const struct mark *mark = low ? &cache.marks[area][low - 1] : NULL;
+	size_t count = area < AREA_STUBS ? cache.mark_count[area] : 0;
+	size_t passed = BISECT(i, count, cache.marks[area][i].offset <= offset);
+	const struct mark *mark = passed ? &cache.marks[area][passed - 1] : NULL;
 	*exact = mark && mark->precise && mark->offset == offset;
 	return mark;
 }

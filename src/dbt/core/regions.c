@@ -2,21 +2,14 @@
 
 #include <sys/mman.h>
 
+#include "base/bisect.h"
 #include "dbt/core/cache.h"
 
 static VEC(struct dbt_region) regions; /* In order. */
 
 static size_t index_from(uint64_t address)
 {
-	size_t low = 0, high = regions.count;
-	while (low < high) {
-		size_t middle = (low + high) / 2;
-		if (regions.items[middle].end <= address)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return low;
+	return BISECT(i, regions.count, regions.items[i].end <= address);
 }
 
 const struct dbt_region *dbt_region_from(uint64_t address)

@@ -1,6 +1,7 @@
 /* Sorts the blocks in use by what points to them. */
 #include <sys/mman.h>
 
+#include "base/bisect.h"
 #include "dbt/memcheck/internal.h"
 #include "dbt/memcheck/suppressions.h"
 #include "out/text.h"
@@ -31,14 +32,11 @@ static struct {
 static size_t block_holding(uint64_t address)
 {
 	const struct block *blocks = search.blocks.items;
-	size_t low = 0, high = search.blocks.count;
-	if (address < blocks->start || address > blocks[high - 1].start + blocks[high - 1].size)
+	const struct block *last = VEC_LAST(&search.blocks);
+	if (address < blocks->start || address > last->start + last->size)
 		return SIZE_MAX;
-	while (high - low > 1) {
-		size_t middle = (low + high) / 2;
-		*(blocks[middle].start <= address ? &low : &high) = middle;
-	}
-	return address - blocks[low].start < MAX(blocks[low].size, 1) ? low : SIZE_MAX;
+	size_t at = BISECT(i, search.blocks.count, blocks[i].start <= address) - 1;
+	return address - blocks[at].start < MAX(blocks[at].size, 1) ? at : SIZE_MAX;
 }
 
 static bool points_to_methods(uint64_t address)

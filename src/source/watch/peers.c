@@ -4,6 +4,7 @@
 #include <inttypes.h>
 #include <sys/stat.h>
 
+#include "base/bisect.h"
 #include "base/radix.h"
 #include "os/proc.h"
 #include "source/watch/internal.h"
@@ -100,18 +101,11 @@ static void add_openers(const struct openings *openings, const struct watched *w
 			struct end *end)
 {
 	const uint64_t hash = hash_link(link);
-	size_t low = 0;
-	for (size_t high = openings->all.count; low < high;) {
-		size_t middle = low + (high - low) / 2;
-		if (openings->all.items[middle].link < hash)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	for (; low < openings->all.count && openings->all.items[low].link == hash &&
-	       end->peer_count <= PEERS_MAX;
-	     low++) {
-		const struct opening *other = &openings->all.items[low];
+	size_t at = BISECT(i, openings->all.count, openings->all.items[i].link < hash);
+	for (;
+	     at < openings->all.count && openings->all.items[at].link == hash && end->peer_count <= PEERS_MAX;
+	     at++) {
+		const struct opening *other = &openings->all.items[at];
 		char still[NAME_BYTES];
 		/* A server holds its own FIFO open so as to see no end of file, and anybody may come and
 		 * write to it. */
