@@ -204,11 +204,6 @@ uint64_t timeline_debt(const struct timeline *timeline, const struct thread *wai
 		       const struct thread *waker);
 enum call_outcome call_outcome_of(int32_t call, int64_t result);
 
-static inline bool object_faces_clients(const struct object *object)
-{
-	return object->kind == OBJECT_SOCKET && object->flags & (OBJECT_LISTENS | OBJECT_ACCEPTED);
-}
-
 static inline bool thread_alive_at(const struct thread *thread, uint64_t time)
 {
 	return thread->born < time && time <= thread->ended;

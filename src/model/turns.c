@@ -339,7 +339,8 @@ void turns_add_holder(struct builder *builder, struct thread *thread, const stru
 		return;
 	struct turn *turn = edit(builder, thread->turn);
 	struct wait *wait = &turn->wait;
-	if (turn->woken != NEVER || event->holder.tie == TIE_CLIENT || lock_is_nameless(wait->object.name))
+	bool of_no_wait = event->holder.tie == TIE_CLIENT || event->holder.tie == TIE_DOOR;
+	if (turn->woken != NEVER || of_no_wait || lock_is_nameless(wait->object.name))
 		return;
 	struct holder holder = {
 		.tie = event->holder.tie,

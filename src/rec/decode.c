@@ -260,7 +260,7 @@ static bool complete(const struct event *event)
 	case EVENT_LEAVE:
 		return event->leave.reason <= LEAVE_STOPPED;
 	case EVENT_HOLDER:
-		return event->holder.tie <= TIE_CLIENT;
+		return event->holder.tie <= TIE_DOOR;
 	case EVENT_LIBRARY_ENTER:
 	case EVENT_LIBRARY_EXIT:
 		return event->library.symbol && event->library.prototype;

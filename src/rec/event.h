@@ -77,6 +77,11 @@ struct object {
 	int32_t fd;       /* -1 if it has none or is not known. */
 };
 
+static inline bool object_faces_clients(const struct object *object)
+{
+	return object->kind == OBJECT_SOCKET && object->flags & (OBJECT_LISTENS | OBJECT_ACCEPTED);
+}
+
 enum {
 	NO_CALL = -1
 };
@@ -114,6 +119,7 @@ enum holder_tie {
 	TIE_FILE_LOCK, /* Its process holds the lock. */
 	TIE_UNKNOWN,   /* The wait is on `object`, and nobody on this machine is known to serve it. */
 	TIE_CLIENT,    /* Of no wait: the process has not replied to what came on the connection `object`. */
+	TIE_DOOR,      /* Of no wait: the thread has lately polled `object`, by which clients come. */
 };
 
 /* As the wait status of a process that sonde could not wait for. */

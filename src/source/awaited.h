@@ -5,11 +5,15 @@
 #include <stdint.h>
 
 #include "abi/probe.h"
+#include "base/clock.h"
 #include "base/lists.h"
 
 enum {
 	AWAITED_FDS_MAX = 32
 };
+
+/* An event loop can be between two waits when it is looked at. One that polled this lately still runs. */
+#define LOOP_LATELY (200 * MILLISECOND)
 
 struct awaited_fds {
 	int32_t fds[AWAITED_FDS_MAX];

@@ -339,7 +339,7 @@ TEST(a_forged_chunk_gives_only_usable_events)
 			/* Readers index tables with these. */
 			assert_true(event->object.kind <= OBJECT_FUTEX);
 			assert_true(event->kind != EVENT_LEAVE || event->leave.reason <= LEAVE_STOPPED);
-			assert_true(event->kind != EVENT_HOLDER || event->holder.tie <= TIE_UNKNOWN);
+			assert_true(event->kind != EVENT_HOLDER || event->holder.tie <= TIE_DOOR);
 			assert_true(event->kind != EVENT_END || event->end.reason <= END_DEADLOCK);
 			STACK_EACH(level, event->stack)
 				assert_true(level->frame->function->name &&

@@ -80,6 +80,7 @@ static void ebpf_close(struct source *source)
 	unwinder_free(&ebpf->unwinder);
 	map_free(&ebpf->outer_tids);
 	map_free(&ebpf->waits);
+	map_free(&ebpf->loops);
 	free(ebpf);
 }
 
@@ -126,6 +127,7 @@ struct error *ebpf_source_open(const struct ebpf_config *config, struct source *
 		.ready_fd = -1,
 		.outer_tids = MAP_OF(uint32_t[2], uint32_t),
 		.waits = MAP_OF(uint32_t, struct known_wait),
+		.loops = MAP_OF(uint32_t, struct known_loop),
 	};
 	SCOPED(source_drop) struct source *source = &ebpf->source;
 

@@ -19,6 +19,7 @@ enum {
 struct waiter {
 	struct census_entry thread;
 	bool again; /* This wait has been examined before. */
+	bool loop;  /* `on` is what it has lately polled, whatever it does now. */
 	struct awaited_fds on;
 };
 
@@ -46,6 +47,26 @@ static void inquiry_free(struct inquiry *q)
 	buffer_free(&q->text);
 }
 
+void loops_follow(struct ebpf *ebpf, const struct probe_record *record, const struct event *event)
+{
+	if (event->kind == EVENT_EXIT)
+		map_remove(&ebpf->loops, &event->tid);
+	else if (event->kind == EVENT_LEAVE && record->leave.wait.state &&
+		 syscall_traits(record->call) & CALL_EPOLL)
+		*(struct known_loop *)map_put(&ebpf->loops, &event->tid, NULL) =
+			(struct known_loop){ event->time, (int32_t)record->leave.wait.args[0] };
+}
+
+static void choose_loop(struct inquiry *q, struct census_entry thread)
+{
+	const struct known_loop *loop = map_find(&q->ebpf->loops, &thread.record->tid);
+	if (!loop || loop->time + LOOP_LATELY <= q->time)
+		return;
+	const __u64 args[] = { loop->epoll };
+	VEC_PUSH(&q->waiters, { thread, .loop = true,
+				.on = awaited_fds((pid_t)thread.record->tid, SYS_epoll_wait, args) });
+}
+
 static void choose_waiters(struct inquiry *q, bool all)
 {
 	SCOPED(map_free) struct map before = q->ebpf->waits;
@@ -60,10 +81,12 @@ static void choose_waiters(struct inquiry *q, bool all)
 		bool again = same && known->examined && syscall_traits(thread->record->call) & CALL_FUTEX;
 		if ((all && waits) || (same && !known->examined) || again) {
 			const struct probe_record *record = thread->record;
-			VEC_PUSH(&q->waiters,
-				 { *thread, again && !all,
-				   awaited_fds((pid_t)record->tid, record->call, record->leave.wait.args) });
+			VEC_PUSH(&q->waiters, { *thread, again && !all,
+						.on = awaited_fds((pid_t)record->tid, record->call,
+								  record->leave.wait.args) });
 		}
+		if (all)
+			choose_loop(q, *thread);
 	}
 }
 
@@ -130,6 +153,9 @@ static struct error *emit_other_ends(struct inquiry *q, const struct waiter *wai
 {
 	struct decoded storage;
 	struct object object = object_decode(&awaited->object, awaited->name, &storage);
+	if (waiter->loop)
+		return object_faces_clients(&object) ? emit(q, waiter, TIE_DOOR, (struct party){ 0 }, object)
+						     : NULL;
 	bool locking = syscall_traits(waiter->thread.record->call) & CALL_LOCKS_FILE;
 	bool linked = locking || object.kind == OBJECT_PIPE ||
 		      (object.kind == OBJECT_SOCKET && !(object.flags & (OBJECT_LISTENS | OBJECT_REMOTE)));
@@ -152,7 +178,7 @@ static struct error *emit_descriptor_holders(struct inquiry *q, const struct wai
 		EACH_DESCRIPTOR(awaited, &q->awaited)
 	if (awaited->owner.pid == waiter->thread.record->pid && awaited->object.fd == waiter->on.fds[i])
 		TRY(emit_other_ends(q, waiter, awaited));
-	if (waiter->on.count > AWAITED_FDS_MAX)
+	if (waiter->on.count > AWAITED_FDS_MAX && !waiter->loop)
 		return emit(q, waiter, TIE_UNKNOWN, (struct party){ 0 }, (struct object){ .fd = -1 });
 	return NULL;
 }
@@ -229,7 +255,7 @@ struct error *ebpf_source_find_holders(struct source *source, bool all, struct e
 	choose_waiters(&q, all);
 	TRY(find_descriptors(&q, all));
 	VEC_EACH(waiter, &q.waiters) {
-		uint32_t traits = syscall_traits(waiter->thread.record->call);
+		uint32_t traits = waiter->loop ? CALL_EPOLL : syscall_traits(waiter->thread.record->call);
 		if (traits & CALL_FUTEX)
 			TRY(emit_futex_holder(&q, waiter));
 		else if (traits & (CALL_AWAITS_CHILD | CALL_FORKS))

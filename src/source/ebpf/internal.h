@@ -33,6 +33,7 @@ struct ebpf {
 	struct unwinder unwinder;
 
 	struct map waits; /* Thread id to `struct known_wait`, as of the last census */
+	struct map loops; /* Thread id to its last wait in epoll */
 };
 
 static inline struct ebpf *ebpf_of(const struct source *source)
@@ -96,3 +97,10 @@ struct known_wait {
 	uint64_t switches;
 	bool examined;
 };
+
+struct known_loop {
+	uint64_t time;
+	int32_t epoll;
+};
+
+void loops_follow(struct ebpf *ebpf, const struct probe_record *record, const struct event *event);

@@ -73,6 +73,7 @@ int record_arrived(void *context, void *data, size_t size)
 		return 0;
 	struct decoded decoded;
 	record_decode(ebpf, data, &decoded);
+	loops_follow(ebpf, data, &decoded.event);
 	ebpf->failure = ebpf->sink->accept(ebpf->sink, &decoded.event);
 	return ebpf->failure || decoded.event.time > ebpf->round_end ? -1 : 0;
 }

@@ -61,6 +61,20 @@ static void emit_other_ends(const struct inquiry *q, const struct sight *sight)
 		emit(q, TIE_UNKNOWN, (struct party){ 0 }, NULL);
 }
 
+static void emit_doors(const struct inquiry *q)
+{
+	const struct sight *loop = NULL;
+	VEC_EACH(sight, &q->waiter->wait.sights)
+		if (syscall_traits((*sight)->call) & CALL_MULTIPLEXES &&
+		    (*sight)->time + LOOP_LATELY > q->time)
+			loop = *sight;
+	if (!loop)
+		return;
+	VEC_EACH(end, &loop->ends)
+		if (object_faces_clients(&end->what.object))
+			emit(q, TIE_DOOR, (struct party){ 0 }, &end->what);
+}
+
 /* False if the time for it ran out. */
 static bool emit_clients(const struct inquiry *q)
 {
@@ -94,6 +108,9 @@ void holders_emit(struct watch *watch, bool all)
 	MAP_EACH(struct watched *, each, &watch->threads) {
 		struct watched *thread = *each;
 		struct sight *sight = thread->wait.sight;
+		const struct inquiry q = { watch, thread, now };
+		if (all)
+			emit_doors(&q);
 		if (!thread->wait.leave.kind || !thread->wait.seen || sight->guessed ||
 		    thread->gathered.since != thread->wait.leave.time)
 			continue;
@@ -105,7 +122,6 @@ void holders_emit(struct watch *watch, bool all)
 			continue;
 		thread->wait.examined = true;
 		sight_refresh(watch, thread, sight);
-		const struct inquiry q = { watch, thread, now };
 		if (sight->what.object.kind == OBJECT_FUTEX)
 			emit_futex_holder(&q, sight);
 		else if (syscall_traits(sight->call) & CALL_AWAITS_CHILD)
