@@ -106,7 +106,11 @@ static struct thread *busiest_worker(const struct timeline *timeline, const stru
 		    (!best || (*thread)->busy_time > best->busy_time))
 			best = *thread;
 	}
-	return best && best->busy_time > 2 * turn->thread->busy_time ? best : NULL;
+	const struct thread *idler = turn->thread;
+	if (!best || best->busy_time <= idler->busy_time)
+		return NULL;
+	/* Where CPUs are short, an idler too spends long in the queue. */
+	return best->busy_time > 2 * idler->busy_time || best->cpu_time > 2 * idler->cpu_time ? best : NULL;
 }
 
 static bool leads_elsewhere(const struct holder *holder)
