@@ -57,7 +57,7 @@ def suite(filters: list[str]) -> Iterator[Outcome]:
             fixtures.build_for(variant)
     if not tests:
         return
-    # A guest seldom keeps more than one CPU busy.
+    # A guest keeps one CPU busy at most.
     with ThreadPoolExecutor() as pool:
         others = [pool.submit(lambda name: list(boot(name, filters)), kernel) for kernel in KERNELS[1:]]
         yield from boot(KERNELS[0], filters)
