@@ -7,6 +7,10 @@
 #include "out/text.h"
 #include "syscall/table.h"
 
+enum {
+	PAGE_BYTES = 4096
+};
+
 /* What rules know beyond the piece in hand. */
 struct scene {
 	const struct timeline *timeline;
@@ -21,6 +25,7 @@ struct scene {
 	/* Each is NULL unless it holds the run back: a cgroup, a list of CPUs, and a cgroup or the machine.
 	 */
 	const struct readings *quota, *confinement, *thrashing;
+	bool refaulting;                  /* Pages are pushed out about as fast as they are faulted in. */
 	const struct process *oom_victim; /* The first that the OOM killer ended. */
 	uint64_t oom_kills;
 	uint64_t cpus; /* That its affinity or cpuset allows. */

@@ -64,11 +64,24 @@ static struct limit limit_reached(const struct scene *scene)
 	return high.hits > max.hits ? high : max;
 }
 
+/* Whether enough pages left or came back to explain the faults. Swapping is counted for the whole machine, so
+ * it takes a limit to tie it to the target. */
+static bool refaults(const struct scene *scene, const struct readings *machine)
+{
+	uint64_t faults = 0, moved = scene->thrashing ? scene->thrashing->of[READING_REFAULTED] : 0;
+	if (limit_reached(scene).cgroup)
+		moved += machine->of[READING_SWAPPED_IN] + machine->of[READING_SWAPPED_OUT];
+	VEC_EACH(piece, &scene->path->pieces)
+		faults += piece->faults;
+	return moved >= MAX(least_refaulted, faults * PAGE_BYTES / 3);
+}
+
 static void survey(struct scene *scene)
 {
 	const struct readings *cgroup = limit_reached(scene).cgroup,
 			      *machine = readings_of_machine(&scene->timeline->readings);
 	scene->thrashing = cgroup && thrashes(cgroup) ? cgroup : thrashes(machine) ? machine : NULL;
+	scene->refaulting = refaults(scene, machine);
 	VEC_EACH(process, &scene->timeline->processes)
 		if ((*process)->out_of_memory && !scene->oom_kills++)
 			scene->oom_victim = *process;
@@ -89,9 +102,8 @@ static bool claims(const struct scene *scene, const struct moment *is)
 {
 	if (!is_running(is) && !is_waiting(is))
 		return false;
-	return kernel_activity(is) || rereads(scene, is) ||
-	       (scene->oom_victim && is->program == scene->oom_victim->name &&
-		stack_in_page_fault(is->stack));
+	bool starved = scene->refaulting || (scene->oom_victim && is->program == scene->oom_victim->name);
+	return kernel_activity(is) || rereads(scene, is) || (starved && stack_in_page_fault(is->stack));
 }
 
 static const void *key_activity(const struct piece *piece)

@@ -3,10 +3,6 @@
 
 #include "analysis/cause.h"
 
-enum {
-	PAGE_BYTES = 4096
-};
-
 static void survey(struct scene *scene)
 {
 	VEC_EACH(piece, &scene->path->pieces) {
