@@ -66,10 +66,10 @@ static struct limit limit_reached(const struct scene *scene)
 
 /* Whether enough pages left or came back to explain the faults. Swapping is counted for the whole machine, so
  * it takes a limit to tie it to the target. */
-static bool refaults(const struct scene *scene, const struct readings *machine)
+static bool refaults(const struct scene *scene, const struct readings *machine, bool limited)
 {
 	uint64_t faults = 0, moved = scene->thrashing ? scene->thrashing->of[READING_REFAULTED] : 0;
-	if (limit_reached(scene).cgroup)
+	if (limited)
 		moved += machine->of[READING_SWAPPED_IN] + machine->of[READING_SWAPPED_OUT];
 	VEC_EACH(piece, &scene->path->pieces)
 		faults += piece->faults;
@@ -81,7 +81,7 @@ static void survey(struct scene *scene)
 	const struct readings *cgroup = limit_reached(scene).cgroup,
 			      *machine = readings_of_machine(&scene->timeline->readings);
 	scene->thrashing = cgroup && thrashes(cgroup) ? cgroup : thrashes(machine) ? machine : NULL;
-	scene->refaulting = refaults(scene, machine);
+	scene->refaulting = refaults(scene, machine, cgroup != NULL);
 	VEC_EACH(process, &scene->timeline->processes)
 		if ((*process)->out_of_memory && !scene->oom_kills++)
 			scene->oom_victim = *process;

@@ -153,9 +153,6 @@ static struct error *emit_other_ends(struct inquiry *q, const struct waiter *wai
 {
 	struct decoded storage;
 	struct object object = object_decode(&awaited->object, awaited->name, &storage);
-	if (waiter->loop)
-		return object_faces_clients(&object) ? emit(q, waiter, TIE_DOOR, (struct party){ 0 }, object)
-						     : NULL;
 	bool locking = syscall_traits(waiter->thread.record->call) & CALL_LOCKS_FILE;
 	bool linked = locking || object.kind == OBJECT_PIPE ||
 		      (object.kind == OBJECT_SOCKET && !(object.flags & (OBJECT_LISTENS | OBJECT_REMOTE)));
@@ -172,13 +169,28 @@ static struct error *emit_other_ends(struct inquiry *q, const struct waiter *wai
 					    : emit(q, waiter, TIE_UNKNOWN, (struct party){ 0 }, object);
 }
 
-static struct error *emit_descriptor_holders(struct inquiry *q, const struct waiter *waiter)
+static struct error *emit_door(struct inquiry *q, const struct waiter *waiter,
+			       const struct probe_descriptor *awaited)
+{
+	struct decoded storage;
+	struct object object = object_decode(&awaited->object, awaited->name, &storage);
+	return object_faces_clients(&object) ? emit(q, waiter, TIE_DOOR, (struct party){ 0 }, object) : NULL;
+}
+
+static struct error *emit_for_each_awaited(struct inquiry *q, const struct waiter *waiter,
+					   typeof(emit_door) *emit_one)
 {
 	for (size_t i = 0; i < MIN(waiter->on.count, AWAITED_FDS_MAX); i++)
 		EACH_DESCRIPTOR(awaited, &q->awaited)
 	if (awaited->owner.pid == waiter->thread.record->pid && awaited->object.fd == waiter->on.fds[i])
-		TRY(emit_other_ends(q, waiter, awaited));
-	if (waiter->on.count > AWAITED_FDS_MAX && !waiter->loop)
+		TRY(emit_one(q, waiter, awaited));
+	return NULL;
+}
+
+static struct error *emit_descriptor_holders(struct inquiry *q, const struct waiter *waiter)
+{
+	TRY(emit_for_each_awaited(q, waiter, emit_other_ends));
+	if (waiter->on.count > AWAITED_FDS_MAX)
 		return emit(q, waiter, TIE_UNKNOWN, (struct party){ 0 }, (struct object){ .fd = -1 });
 	return NULL;
 }
@@ -255,8 +267,10 @@ struct error *ebpf_source_find_holders(struct source *source, bool all, struct e
 	choose_waiters(&q, all);
 	TRY(find_descriptors(&q, all));
 	VEC_EACH(waiter, &q.waiters) {
-		uint32_t traits = waiter->loop ? CALL_EPOLL : syscall_traits(waiter->thread.record->call);
-		if (traits & CALL_FUTEX)
+		uint32_t traits = syscall_traits(waiter->thread.record->call);
+		if (waiter->loop)
+			TRY(emit_for_each_awaited(&q, waiter, emit_door));
+		else if (traits & CALL_FUTEX)
 			TRY(emit_futex_holder(&q, waiter));
 		else if (traits & (CALL_AWAITS_CHILD | CALL_FORKS))
 			TRY(emit_children(&q, waiter));
