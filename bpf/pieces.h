@@ -8,7 +8,7 @@
 enum {
 	HEAD_BYTES = sizeof(struct trace_enter), /* The longest. */
 	PART_BYTES = 8 << 10,
-	PIECE_BYTES_MAX = sizeof(struct copied) + sizeof(struct trace_fd) + PROBE_PAGE_BYTES + 8,
+	PIECE_BYTES_MAX = sizeof(struct copied) + sizeof(struct trace_fd) + PAGE_BYTES + 8,
 	NSFS_MAGIC = 0x6e736673,
 	FAMILY_NETLINK = 16,
 	AT_FDCWD = -100,
@@ -112,11 +112,11 @@ GLOBAL int copy_page(struct copy_host *host)
 	if (!host)
 		return false;
 	const __u64 at = host->range.at;
-	__u64 size = PROBE_PAGE_BYTES - (at & (PROBE_PAGE_BYTES - 1));
+	__u64 size = PAGE_BYTES - (at & (PAGE_BYTES - 1));
 	size = size < host->range.left ? size : host->range.left;
 	struct copied *piece = piece_begin(host, at);
 	OPAQUE(size);
-	if (size > PROBE_PAGE_BYTES)
+	if (size > PAGE_BYTES)
 		return false;
 
 	/* The helper writes a NUL over the last byte, so it is asked for one more. */
@@ -151,7 +151,7 @@ GLOBAL int copy_range(struct copy_host *host, __u64 address, __u32 size, __u32 i
 	host->range.is_string = is_string;
 	struct copy_host *context = host;
 	if (copy_page(host))
-		bpf_loop(COPY_BYTES_MAX / PROBE_PAGE_BYTES, page_copy_turn, &context, 0);
+		bpf_loop(COPY_BYTES_MAX / PAGE_BYTES, page_copy_turn, &context, 0);
 	return (int)host->range.copied;
 }
 

@@ -62,7 +62,7 @@ GLOBAL int find_region(struct walk *walk, __u64 address)
 		return false;
 
 	region->executable = KERNEL(vm_area_struct, vma, vm_flags) & VM_EXEC;
-	region->offset = KERNEL(vm_area_struct, vma, vm_pgoff) * PROBE_PAGE_BYTES;
+	region->offset = KERNEL(vm_area_struct, vma, vm_pgoff) * PAGE_BYTES;
 	__u64 file = KERNEL_POINTER(vm_area_struct, vma, vm_file);
 	region->opened = file;
 	region->file = (struct unwind_file){ 0 };

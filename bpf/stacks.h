@@ -166,7 +166,7 @@ GLOBAL int add_frame(struct draft *draft)
 	draft->record.user_count++;
 
 	int outcome = step_to_caller(walk);
-	if (walk->regs.pc % PROBE_PAGE_BYTES == 0 && outcome == UNWIND_MORE)
+	if (walk->regs.pc % PAGE_BYTES == 0 && outcome == UNWIND_MORE)
 		undo_uretprobe(walk);
 	if (outcome == UNWIND_MORE)
 		return false;
@@ -188,7 +188,7 @@ static long page_turn(__u32 turn, struct probe_copy *const *copy)
 	page->kind = PROBE_PAGE;
 	page->slot = (*copy)->slot;
 	page->cpu = (*copy)->cpu;
-	page->offset = (__u64)turn * PROBE_PAGE_BYTES;
+	page->offset = (__u64)turn * PAGE_BYTES;
 	/* A page of a large frame that was never touched cannot be read, and holds nothing. */
 	if (bpf_probe_read_user(page->bytes, sizeof page->bytes, (void *)((*copy)->start + page->offset)) ==
 	    0)
@@ -204,8 +204,7 @@ GLOBAL int send_copy(struct draft *draft, __u64 task)
 	if (!draft || bpf_ringbuf_query(&ring, BPF_RB_AVAIL_DATA) > PROBE_RING_BYTES / 2)
 		return false;
 	struct walk *walk = &draft->walk;
-	__u64 sp = walk->regs.r[UNWIND_SP], start = sp & ~(PROBE_PAGE_BYTES - 1ULL),
-	      block = thread_block(task);
+	__u64 sp = walk->regs.r[UNWIND_SP], start = sp & ~(PAGE_BYTES - 1ULL), block = thread_block(task);
 	__u64 end = start + PROBE_COPY_BYTES_MAX;
 	struct unwind_file missing = walk->region.file;
 	if (find_region(walk, sp) && walk->region.end < end)
@@ -224,7 +223,7 @@ GLOBAL int send_copy(struct draft *draft, __u64 task)
 	copy->missing = missing;
 	if (bpf_ringbuf_output(&ring, copy, sizeof *copy, BPF_RB_NO_WAKEUP) != 0)
 		return false;
-	bpf_loop((end - start + PROBE_PAGE_BYTES - 1) / PROBE_PAGE_BYTES, page_turn, &copy, 0);
+	bpf_loop((end - start + PAGE_BYTES - 1) / PAGE_BYTES, page_turn, &copy, 0);
 	return true;
 }
 

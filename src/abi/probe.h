@@ -1,6 +1,7 @@
 /* What the eBPF programs and their loader say to each other. */
 #pragma once
 
+#include "abi/page.h"
 #include "abi/python.h"
 #include "abi/unwind.h"
 
@@ -8,7 +9,6 @@ enum {
 	PROBE_COMM_BYTES = 16,
 	PROBE_NAME_BYTES = 256,
 	PROBE_KERNEL_FRAMES = 127,
-	PROBE_PAGE_BYTES = 4096,
 	PROBE_COPY_BYTES_MAX = 512 << 10,
 	PROBE_RING_BYTES = 8 << 20,
 	PROBE_THREADS_MAX = 1 << 15,
@@ -149,7 +149,7 @@ struct probe_page {
 	__u16 kind, slot;
 	__u32 cpu;
 	__u64 offset; /* From the copy's start. */
-	__u8 bytes[PROBE_PAGE_BYTES];
+	__u8 bytes[PAGE_BYTES];
 };
 
 struct probe_code {

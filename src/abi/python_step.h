@@ -12,6 +12,7 @@
 
 #include <stdbool.h>
 
+#include "abi/page.h"
 #include "abi/python_walk.h"
 
 #define PYTHON_INLINE static inline __attribute__((always_inline))
@@ -22,7 +23,6 @@ enum {
 	PYTHON_COMPACT = 0x20,
 	PYTHON_ASCII = 0x40,
 	PYTHON_STRING_BYTES = 160,
-	PYTHON_PAGE_BYTES = 4096,
 	PYTHON_TAG_BITS = 3, /* Of a reference that a frame holds. */
 };
 
@@ -129,8 +129,8 @@ PYTHON_STEP __u64 python_string(struct python_walk *walk, struct python_span *sp
 {
 	if (!walk)
 		return 0;
-	const __u64 loaded = -address % PYTHON_PAGE_BYTES < PYTHON_STRING_BYTES ? PYTHON_STRING_STATE_AT + 4
-										: PYTHON_STRING_BYTES;
+	const __u64 loaded = -address % PAGE_BYTES < PYTHON_STRING_BYTES ? PYTHON_STRING_STATE_AT + 4
+									 : PYTHON_STRING_BYTES;
 	if (!span || !python_load(walk, address, loaded))
 		return 0;
 	const __u64 state = python_member(walk, PYTHON_STRING_STATE_AT);

@@ -6,9 +6,9 @@
 #include <sys/syscall.h>
 
 #include "abi/agent.h"
+#include "abi/page.h"
 
 enum {
-	PAGE_BYTES = 4096,
 	OWN_MACHINE = EM_X86_64,
 	FAR_JUMP_BYTES = 12,
 };

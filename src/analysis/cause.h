@@ -1,15 +1,12 @@
 /* A cause is a small rule over the critical path, in a file of its own under causes/. */
 #pragma once
 
+#include "abi/page.h"
 #include "analysis/code.h"
 #include "analysis/why.h"
 #include "model/runtimes.h"
 #include "out/text.h"
 #include "syscall/table.h"
-
-enum {
-	PAGE_BYTES = 4096
-};
 
 /* What rules know beyond the piece in hand. */
 struct scene {

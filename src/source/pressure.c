@@ -2,6 +2,7 @@
 
 #include <ctype.h>
 
+#include "abi/page.h"
 #include "base/clock.h"
 #include "os/cgroup.h"
 #include "os/cpus.h"
@@ -9,7 +10,6 @@
 
 enum {
 	SUBJECTS_MAX = 256,
-	PAGE = 4096,
 	KIB = 1024
 };
 
@@ -55,9 +55,9 @@ static const struct dial cgroup_dials[] = {
 	{ READING_MAX_HITS, GROWTH, "memory.events.local", "max ", .unit = 1 },
 	{ READING_OUT_OF_MEMORY, GROWTH, "memory.events.local", "oom ", .unit = 1 },
 	{ READING_MAX_HITS, GROWTH, "memory.failcnt", .unit = 1 },
-	{ READING_REFAULTED, GROWTH, "memory.stat", "workingset_refault_file ", .unit = PAGE },
-	{ READING_RECLAIMED, GROWTH, "memory.stat", "pgsteal ", .unit = PAGE },
-	{ READING_RECLAIMED, GROWTH, "memory.stat", "total_pgpgout ", .unit = PAGE },
+	{ READING_REFAULTED, GROWTH, "memory.stat", "workingset_refault_file ", .unit = PAGE_BYTES },
+	{ READING_RECLAIMED, GROWTH, "memory.stat", "pgsteal ", .unit = PAGE_BYTES },
+	{ READING_RECLAIMED, GROWTH, "memory.stat", "total_pgpgout ", .unit = PAGE_BYTES },
 	{ 0 },
 };
 
@@ -65,11 +65,11 @@ static const struct dial machine_dials[] = {
 	{ READING_MEMORY_MAX, SETTING, "meminfo", "MemTotal:", .unit = KIB },
 	{ READING_IDLE, GROWTH, "stat", "cpu ", clock_tick, .skipped = 3 },
 	{ READING_IDLE, GROWTH, "stat", "cpu ", clock_tick, .skipped = 4 },
-	{ READING_SWAPPED_IN, GROWTH, "vmstat", "pswpin ", .unit = PAGE },
-	{ READING_SWAPPED_OUT, GROWTH, "vmstat", "pswpout ", .unit = PAGE },
-	{ READING_REFAULTED, GROWTH, "vmstat", "workingset_refault_file ", .unit = PAGE },
-	{ READING_RECLAIMED, GROWTH, "vmstat", "pgsteal_kswapd ", .unit = PAGE },
-	{ READING_RECLAIMED, GROWTH, "vmstat", "pgsteal_direct ", .unit = PAGE },
+	{ READING_SWAPPED_IN, GROWTH, "vmstat", "pswpin ", .unit = PAGE_BYTES },
+	{ READING_SWAPPED_OUT, GROWTH, "vmstat", "pswpout ", .unit = PAGE_BYTES },
+	{ READING_REFAULTED, GROWTH, "vmstat", "workingset_refault_file ", .unit = PAGE_BYTES },
+	{ READING_RECLAIMED, GROWTH, "vmstat", "pgsteal_kswapd ", .unit = PAGE_BYTES },
+	{ READING_RECLAIMED, GROWTH, "vmstat", "pgsteal_direct ", .unit = PAGE_BYTES },
 	{ 0 },
 };
 

@@ -1,9 +1,9 @@
 #include "source/remote.h"
 
+#include "abi/page.h"
 #include "os/proc.h"
 
 enum {
-	PAGE_BYTES = 4096,
 	PAGES_KEPT = 31
 };
 

@@ -10,11 +10,11 @@
 #include <sys/mman.h>
 #include <sys/syscall.h>
 
+#include "abi/page.h"
 #include "base/alloc.h"
 #include "os/rights.h"
 
 enum {
-	PAGE_BYTES = 4096,
 	INSIDE = RESOLVE_IN_ROOT | RESOLVE_NO_MAGICLINKS,
 };
 

@@ -15,12 +15,12 @@
 #include <sys/syscall.h>
 #include <sys/wait.h>
 
+#include "abi/page.h"
 #include "os/cpus.h"
 #include "os/launch.h"
 #include "os/proc.h"
 
 enum {
-	PAGE = 4096,
 	PATIENCE_MS = 10000
 };
 
@@ -73,7 +73,7 @@ static void a_name_cannot_forge_a_status_line(void **state)
 static struct error *count_odd_mapping(void *context, const struct proc_mapping *mapping)
 {
 	*(int *)context += strcmp(mapping->path, "/memfd:two  spaces (deleted)") == 0 && mapping->inode &&
-			   mapping->offset == PAGE && mapping->end - mapping->start == PAGE &&
+			   mapping->offset == PAGE_BYTES && mapping->end - mapping->start == PAGE_BYTES &&
 			   !mapping->executable;
 	return NULL;
 }
@@ -88,23 +88,24 @@ static void mappings_keep_their_paths(void **state)
 {
 	(void)state;
 	SCOPED(fd_drop) int fd = memfd_create("two  spaces", 0);
-	void *memory = mmap(NULL, PAGE, PROT_READ, MAP_PRIVATE, fd, PAGE);
+	void *memory = mmap(NULL, PAGE_BYTES, PROT_READ, MAP_PRIVATE, fd, PAGE_BYTES);
 	int count = 0;
 	assert_null(proc_each_mapping(getpid(), count_odd_mapping, &count));
 	assert_null(proc_each_mapping(INT32_MAX, count_code, &count));
 	assert_int_equal(count, 1);
-	munmap(memory, PAGE);
+	munmap(memory, PAGE_BYTES);
 }
 
 static void memory_is_read_up_to_the_end_of_its_mapping(void **state)
 {
 	(void)state;
-	char *memory = mmap(NULL, (size_t)2 * PAGE, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-	munmap(memory + PAGE, PAGE);
+	char *memory = mmap(NULL, (size_t)2 * PAGE_BYTES, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	munmap(memory + PAGE_BYTES, PAGE_BYTES);
 	char copy[100];
-	assert_int_equal(proc_read_memory(getpid(), (uintptr_t)memory + PAGE - 10, copy, sizeof copy), 10);
-	assert_int_equal(proc_read_memory(getpid(), (uintptr_t)memory + PAGE, copy, sizeof copy), 0);
-	munmap(memory, PAGE);
+	assert_int_equal(proc_read_memory(getpid(), (uintptr_t)memory + PAGE_BYTES - 10, copy, sizeof copy),
+			 10);
+	assert_int_equal(proc_read_memory(getpid(), (uintptr_t)memory + PAGE_BYTES, copy, sizeof copy), 0);
+	munmap(memory, PAGE_BYTES);
 }
 
 static void *wait_for_ever(void *unused)

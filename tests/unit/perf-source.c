@@ -10,6 +10,7 @@
 #include <sys/mman.h>
 #include <sys/wait.h>
 
+#include "abi/page.h"
 #include "base/clock.h"
 #include "base/map.h"
 #include "os/proc.h"
@@ -19,7 +20,6 @@
 enum {
 	THREADS_MAX = 200,
 	PERIOD = 100,
-	PAGE = 4096,
 };
 
 struct target {
@@ -42,10 +42,11 @@ static void *touch_pages(void *unused)
 	char byte;
 	if (read(child.go, &byte, 1) != 0)
 		abort();
-	volatile char *page = mmap(NULL, PAGE, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	volatile char *page =
+		mmap(NULL, PAGE_BYTES, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 	for (size_t i = 0; i < child.pages; i++) {
 		*page = 1;
-		madvise((void *)page, PAGE, MADV_DONTNEED);
+		madvise((void *)page, PAGE_BYTES, MADV_DONTNEED);
 	}
 	return unused;
 }

@@ -253,7 +253,7 @@ void cache_add(struct trace *trace, const struct dbt_insn *insns)
 		if (PAGE_DOWN(insn->pc) != noted || insn == insns)
 			note_page(trace, noted = PAGE_DOWN(insn->pc));
 		if (PAGE_DOWN(insn_end(insn) - 1) != noted)
-			note_page(trace, noted += PAGE);
+			note_page(trace, noted += PAGE_BYTES);
 	}
 }
 
@@ -282,13 +282,13 @@ static void invalidate_page(trace_list *list, bool keep_checked)
 
 void cache_invalidate(uint64_t start, uint64_t end, bool keep_checked)
 {
-	if ((end - start) / PAGE > cache.pages.count) {
+	if ((end - start) / PAGE_BYTES > cache.pages.count) {
 		MAP_EACH(trace_list, list, &cache.pages)
 			if (*(const uint64_t *)map_key_of(&cache.pages, list) - start < end - start)
 				invalidate_page(list, keep_checked);
 		return;
 	}
-	for (uint64_t page = start; page < end; page += PAGE) {
+	for (uint64_t page = start; page < end; page += PAGE_BYTES) {
 		trace_list *list = map_find(&cache.pages, &page);
 		if (list)
 			invalidate_page(list, keep_checked);

@@ -4,17 +4,17 @@
 #include <stdatomic.h>
 #include <ucontext.h>
 
+#include "abi/page.h"
 #include "dbt/core/emit.h"
 
 enum {
-	PAGE = 4096,
 	SIGNAL_COUNT = 64,
 	TRAP_FLAG = 0x100,
 	RETURN_SLOTS = 256,
 };
 
-#define PAGE_DOWN(address) ((address) & ~(uint64_t)(PAGE - 1))
-#define PAGE_UP(address) PAGE_DOWN((address) + PAGE - 1)
+#define PAGE_DOWN(address) ((address) & ~(uint64_t)(PAGE_BYTES - 1))
+#define PAGE_UP(address) PAGE_DOWN((address) + PAGE_BYTES - 1)
 #define SIGNAL_BIT(number) (1ULL << ((number)-1))
 #define UNBLOCKABLE (SIGNAL_BIT(SIGKILL) | SIGNAL_BIT(SIGSTOP))
 /* These are never really blocked or ignored, or a crash would end the process before the tool reports. */

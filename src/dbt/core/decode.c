@@ -214,7 +214,7 @@ bool emit_flags_are_dead(const struct emitter *e, const struct dbt_way *way)
 	     i++) {
 		struct dbt_insn insn;
 		uint8_t bytes[ZYDIS_MAX_INSTRUCTION_LENGTH];
-		size_t size = MIN(sizeof bytes, PAGE - pc % PAGE);
+		size_t size = MIN(sizeof bytes, PAGE_BYTES - pc % PAGE_BYTES);
 		if (!dbt_read(bytes, pc, size) ||
 		    insn_decode(&insn, pc, (struct bytes){ bytes, size }, false) != DECODED)
 			return false;

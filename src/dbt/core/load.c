@@ -156,7 +156,7 @@ static long map_segment(const struct elf_file *elf, const Elf64_Phdr *segment, u
 					 elf->fd, segment->p_offset - (address - start));
 		if (call_failed(result))
 			return result;
-		static const uint8_t zeros[PAGE];
+		static const uint8_t zeros[PAGE_BYTES];
 		start = PAGE_UP(file_end);
 		if (segment->p_memsz > segment->p_filesz && (protection & PROT_WRITE) &&
 		    !dbt_write(file_end, zeros, start - file_end))
@@ -179,7 +179,7 @@ static uint64_t choose_start(uint64_t size, uint64_t alignment, bool is_program)
 static struct error *map_segments(const char *path, const struct elf_file *elf, bool is_program,
 				  struct loaded *out)
 {
-	uint64_t low = UINT64_MAX, high = 0, alignment = PAGE;
+	uint64_t low = UINT64_MAX, high = 0, alignment = PAGE_BYTES;
 	SEGMENT_EACH(segment, elf)
 	{
 		if (segment->p_type == PT_GNU_STACK)

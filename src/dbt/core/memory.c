@@ -24,7 +24,7 @@ static struct map attached; /* The size of each System V segment, by its address
 
 static bool is_range(uint64_t start, uint64_t size)
 {
-	return start % PAGE == 0 && size && size <= USER_END && start <= USER_END - size;
+	return start % PAGE_BYTES == 0 && size && size <= USER_END && start <= USER_END - size;
 }
 
 /* The translator reads what the client executes. */
@@ -67,7 +67,7 @@ static long claim_holes(uint64_t start, uint64_t end)
 
 static uint64_t find_aligned(uint64_t size, uint64_t alignment)
 {
-	uint64_t start = range_find(size + alignment - PAGE, FAR_END);
+	uint64_t start = range_find(size + alignment - PAGE_BYTES, FAR_END);
 	return start + -start % alignment;
 }
 
@@ -86,14 +86,14 @@ static uint64_t choose_address(uint64_t hint, uint64_t size, int protection, int
 		return near;
 	if (flags & MAP_HUGETLB)
 		return find_aligned(size, GIANT_PAGE);
-	return find_aligned(size, size % HUGE_PAGE ? PAGE : HUGE_PAGE);
+	return find_aligned(size, size % HUGE_PAGE ? PAGE_BYTES : HUGE_PAGE);
 }
 
 long memory_map(uint64_t address, uint64_t size, int protection, int flags, int fd, uint64_t offset)
 {
 	bool fixed = flags & (MAP_FIXED | MAP_FIXED_NOREPLACE),
 	     replaces = fixed && !(flags & MAP_FIXED_NOREPLACE);
-	if (!size || (fixed && address % PAGE))
+	if (!size || (fixed && address % PAGE_BYTES))
 		return -EINVAL;
 	size = PAGE_UP(size);
 	if (!is_range(fixed ? address : 0, size) ||
@@ -191,8 +191,8 @@ long call_mprotect(struct thread *thread, long number, const uint64_t args[6])
 	(void)thread;
 	uint64_t start = args[0], end = start + PAGE_UP(args[1]);
 	int protection = (int)args[2];
-	if (start % PAGE || !args[1])
-		return start % PAGE ? -EINVAL : 0;
+	if (start % PAGE_BYTES || !args[1])
+		return start % PAGE_BYTES ? -EINVAL : 0;
 	if (end <= start || !range_covers(start, end))
 		return -ENOMEM;
 	long result = KERNEL(number, start, args[1], real_protection(protection), args[3]);

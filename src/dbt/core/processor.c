@@ -55,12 +55,13 @@ void processor_probe(void)
 struct error *dbt_check(struct buffer *detail)
 {
 	processor_probe();
-	void *code = mmap(NULL, PAGE, PROT_READ | PROT_WRITE | PROT_EXEC, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	void *code = mmap(NULL, PAGE_BYTES, PROT_READ | PROT_WRITE | PROT_EXEC, MAP_PRIVATE | MAP_ANONYMOUS,
+			  -1, 0);
 	if (code == MAP_FAILED)
 		return error_hint(error_errno(errno, "cannot map memory that is writable and executable"),
 				  "allow it in the security policy: execmem in SELinux, "
 				  "MemoryDenyWriteExecute in systemd");
-	munmap(code, PAGE);
+	munmap(code, PAGE_BYTES);
 	buffer_printf(detail, "%s%s",
 		      processor.vector_mask > 7   ? "AVX-512"
 		      : processor.vector_mask > 3 ? "AVX"

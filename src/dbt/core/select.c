@@ -23,7 +23,7 @@ static size_t fetch(const struct selection *s, uint64_t pc, uint8_t bytes[ZYDIS_
 	size_t size = MIN(ZYDIS_MAX_INSTRUCTION_LENGTH, s->fetch_end - pc);
 	if (dbt_read(bytes, pc, size))
 		return size;
-	size = MIN(size, PAGE - pc % PAGE);
+	size = MIN(size, PAGE_BYTES - pc % PAGE_BYTES);
 	return dbt_read(bytes, pc, size) ? size : 0;
 }
 

@@ -11,8 +11,8 @@
 enum {
 	HOST_STACK = 2 << 20,
 	SIGNAL_STACK = 64 << 10,
-	VECTOR_ROOM = PAGE,
-	BELOW_THREAD = PAGE + HOST_STACK + SIGNAL_STACK + VECTOR_ROOM,
+	VECTOR_ROOM = PAGE_BYTES,
+	BELOW_THREAD = PAGE_BYTES + HOST_STACK + SIGNAL_STACK + VECTOR_ROOM,
 	POKE_VALUE = 0x736f6e64,
 };
 
@@ -50,7 +50,7 @@ struct thread *thread_new(void)
 	uint8_t *memory = dbt_reserve(thread_memory());
 	if (!memory)
 		return NULL;
-	mprotect(memory, PAGE, PROT_NONE);
+	mprotect(memory, PAGE_BYTES, PROT_NONE);
 	struct thread *thread = (struct thread *)(memory + BELOW_THREAD);
 	thread->self = thread;
 	thread->client.vectors = (uint8_t *)thread - VECTOR_ROOM;
@@ -203,7 +203,7 @@ bool dbt_write(uint64_t address, const void *from, size_t size)
 bool dbt_read_text(char *into, uint64_t address, size_t room)
 {
 	for (size_t done = 0; done < room;) {
-		size_t size = MIN(MIN(room - done, 256), PAGE - (address + done) % PAGE);
+		size_t size = MIN(MIN(room - done, 256), PAGE_BYTES - (address + done) % PAGE_BYTES);
 		if (!dbt_read(into + done, address + done, size))
 			return false;
 		if (memchr(into + done, 0, size))

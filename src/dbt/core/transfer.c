@@ -11,7 +11,7 @@ enum {
 static bool is_in_reach(const struct emitter *e, uint64_t address)
 {
 	int64_t distance = (int64_t)(address - (uintptr_t)e->at);
-	return distance > INT32_MIN + PAGE && distance < INT32_MAX - PAGE;
+	return distance > INT32_MIN + PAGE_BYTES && distance < INT32_MAX - PAGE_BYTES;
 }
 
 /* A thread that steps towards a precise mark must not push or pop the trap flag, nor step through a

@@ -1,11 +1,8 @@
 /* malloc, new and their kin. */
 #include <errno.h>
 
+#include "abi/page.h"
 #include "dbt/memcheck/internal.h"
-
-enum {
-	PAGE = 4096
-};
 
 void make_undefined(uint64_t start, uint64_t size, uint32_t origin)
 {
@@ -134,8 +131,8 @@ bool replace_memalign(struct dbt_thread *thread, const struct replacement *self)
 bool replace_valloc(struct dbt_thread *thread, const struct replacement *self)
 {
 	uint64_t size = size_argument(thread, self, RDI),
-		 spare = *self->symbol == 'p' && size <= PTRDIFF_MAX ? -size % PAGE : 0;
-	return allocate(thread, self->family, size + spare, PAGE, false) || fail(thread, RDI);
+		 spare = *self->symbol == 'p' && size <= PTRDIFF_MAX ? -size % PAGE_BYTES : 0;
+	return allocate(thread, self->family, size + spare, PAGE_BYTES, false) || fail(thread, RDI);
 }
 
 bool replace_posix_memalign(struct dbt_thread *thread, const struct replacement *self)

@@ -1,6 +1,7 @@
 /* The stacks of allocations and of errors. */
 #include <sys/mman.h>
 
+#include "abi/page.h"
 #include "dbt/memcheck/internal.h"
 #include "out/text.h"
 #include "sym/name.h"
@@ -22,7 +23,6 @@ static bool unwind_read(struct unwind_memory *memory, __u64 address, __u64 *valu
 enum {
 	RULE_CACHE_SIZE = 4096,
 	COMPARED_FRAMES = 4,
-	PAGE = 4096,
 };
 
 struct callers {
@@ -116,7 +116,7 @@ static struct unwind_memory stack_memory(uint64_t top)
 		return (struct unwind_memory){ UINT64_MAX, UINT64_MAX };
 	top = MAX(top, region->start);
 	while (region->stack && top < MIN(region->end, deepest) && !dbt_read(&(uint8_t){ 0 }, top, 1))
-		top += PAGE - top % PAGE;
+		top += PAGE_BYTES - top % PAGE_BYTES;
 	if (region->stack)
 		deepest = MIN(deepest, top);
 	return (struct unwind_memory){ top, region->end };

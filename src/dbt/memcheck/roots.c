@@ -2,10 +2,10 @@
 #include <fcntl.h>
 #include <sys/mman.h>
 
+#include "abi/page.h"
 #include "dbt/memcheck/internal.h"
 
 enum {
-	PAGE = 4096,
 	SPARSE_FROM = 1 << 20,
 	PAGES_AT_ONCE = 512,
 };
@@ -65,9 +65,9 @@ unsigned stack_owner(uint64_t address)
 
 static void visit_pages(uint64_t start, uint64_t end, word_visitor *visit)
 {
-	uint64_t words[PAGE / sizeof(uint64_t)];
+	uint64_t words[PAGE_BYTES / sizeof(uint64_t)];
 	for (uint64_t size; start < end; start += size) {
-		size = MIN(end - start, PAGE - start % PAGE);
+		size = MIN(end - start, PAGE_BYTES - start % PAGE_BYTES);
 		if (!dbt_read(words, start, size))
 			continue;
 		for (size_t i = 0; i < size / sizeof *words; i++)
@@ -82,13 +82,14 @@ static void visit_sparse(uint64_t start, uint64_t end, word_visitor *visit)
 	SCOPED(fd_drop) int map = open("/proc/self/pagemap", O_RDONLY | O_CLOEXEC);
 	uint64_t entries[PAGES_AT_ONCE];
 	while (start < end) {
-		ssize_t size = pread(map, entries, sizeof entries, (off_t)(start / PAGE * sizeof *entries));
+		ssize_t size =
+			pread(map, entries, sizeof entries, (off_t)(start / PAGE_BYTES * sizeof *entries));
 		if (size < (ssize_t)sizeof *entries)
 			return visit_pages(start, end, visit);
 		for (size_t i = 0; i < size / sizeof *entries && start < end;
-		     i++, start += PAGE - start % PAGE)
+		     i++, start += PAGE_BYTES - start % PAGE_BYTES)
 			if (entries[i] >> 62)
-				visit_pages(start, MIN(end, start + PAGE - start % PAGE), visit);
+				visit_pages(start, MIN(end, start + PAGE_BYTES - start % PAGE_BYTES), visit);
 	}
 }
 

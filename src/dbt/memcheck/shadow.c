@@ -3,9 +3,10 @@
 #include <errno.h>
 #include <sys/mman.h>
 
+#include "abi/page.h"
+
 /* The shadow of a large range is a series of private mappings of a file that holds one byte over and over. */
 enum {
-	PAGE = 4096,
 	LARGE = 256 << 10,
 	PATTERN_SIZE = 1 << 20,
 	PATTERN_MAPPINGS_MAX = 4096, /* For one range; the kernel allows a process some 65,000. */
@@ -16,7 +17,7 @@ enum {
 struct error *shadow_open(bool with_origins, int *channel)
 {
 	void *start = (void *)DBT_WINDOW_END;
-	size_t size = (with_origins ? ORIGIN_DISTANCE : SHADOW_DISTANCE) + PAGE;
+	size_t size = (with_origins ? ORIGIN_DISTANCE : SHADOW_DISTANCE) + PAGE_BYTES;
 	if (mmap(start, size, PROT_READ | PROT_WRITE, FRESH | MAP_FIXED_NOREPLACE, -1, 0) != start)
 		return error_hint(error_errno(errno, "cannot map the shadow memory"),
 				  "it takes %zu TiB of address space: see ulimit -v and vm.overcommit_memory",
@@ -32,7 +33,7 @@ static off_t pattern_of(uint8_t shadow)
 	static bool written[2];
 	bool second = shadow == FORBIDDEN;
 	off_t offset = (off_t)second * PATTERN_SIZE;
-	uint8_t piece[16 * PAGE];
+	uint8_t piece[16 * PAGE_BYTES];
 	for (size_t done = 0; !written[second] && done < PATTERN_SIZE; done += sizeof piece)
 		if (pwrite(dbt_channel(), memset(piece, shadow, sizeof piece), sizeof piece,
 			   offset + (off_t)done) != sizeof piece)
@@ -69,7 +70,8 @@ void shadow_set(uint64_t start, uint64_t size, uint8_t shadow)
 		memset(shadow_of(start + skipped), shadow, size - skipped);
 		return;
 	}
-	uint64_t head = -(uintptr_t)shadow_of(start) % PAGE, tail = (uintptr_t)shadow_of(start + size) % PAGE;
+	uint64_t head = -(uintptr_t)shadow_of(start) % PAGE_BYTES,
+		 tail = (uintptr_t)shadow_of(start + size) % PAGE_BYTES;
 	memset(shadow_of(start), shadow, head);
 	set_pages(start + head, size - head - tail, shadow);
 	memset(shadow_of(start + size - tail), shadow, tail);
@@ -77,8 +79,8 @@ void shadow_set(uint64_t start, uint64_t size, uint8_t shadow)
 
 void origins_set(uint64_t start, uint64_t size, uint32_t origin)
 {
-	uint64_t filled = MIN(size, ORIGINS_UP_TO + -(uintptr_t)origin_of(start) % PAGE);
-	uint64_t dropped = (size - filled) / PAGE * PAGE;
+	uint64_t filled = MIN(size, ORIGINS_UP_TO + -(uintptr_t)origin_of(start) % PAGE_BYTES);
+	uint64_t dropped = (size - filled) / PAGE_BYTES * PAGE_BYTES;
 	origins_fill(start, filled, origin);
 	if (dropped)
 		madvise(origin_of(start + filled), dropped, MADV_DONTNEED);

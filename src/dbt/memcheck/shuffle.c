@@ -1,10 +1,10 @@
 /* Learns where an instruction moves each byte, by running it once on bytes that are all different. */
 #include <sys/mman.h>
 
+#include "abi/page.h"
 #include "dbt/memcheck/plan.h"
 
 enum {
-	PAGE = 4096,
 	OP_VECTOR_LOAD = 0x6f,
 	OP_VECTOR_STORE = 0x7f,
 	DATA_OPERANDS = 3,
@@ -64,8 +64,8 @@ bool shuffle_learn(const struct dbt_insn *insn, struct step *step)
 {
 	static uint8_t *code;
 	if (!code)
-		code = mmap(NULL, PAGE, PROT_READ | PROT_WRITE | PROT_EXEC, MAP_PRIVATE | MAP_ANONYMOUS, -1,
-			    0);
+		code = mmap(NULL, PAGE_BYTES, PROT_READ | PROT_WRITE | PROT_EXEC, MAP_PRIVATE | MAP_ANONYMOUS,
+			    -1, 0);
 	bool picks_by_register =
 		!insn->decoded.raw.imm[0].size && (insn->decoded.mnemonic == ZYDIS_MNEMONIC_VPERMILPS ||
 						   insn->decoded.mnemonic == ZYDIS_MNEMONIC_VPERMILPD);

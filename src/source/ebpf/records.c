@@ -56,7 +56,7 @@ void record_decode(struct ebpf *ebpf, const struct probe_record *record, struct 
 		break;
 	case PROBE_OOM_KILL:
 		event->kind = EVENT_OOM_KILL;
-		event->oom_kill.peak = record->result * PROBE_PAGE_BYTES;
+		event->oom_kill.peak = record->result * PAGE_BYTES;
 		break;
 	default:
 		event->kind = EVENT_EXIT;

@@ -14,7 +14,7 @@
 enum {
 	POLL_MS = 10,
 	MOVE_BYTES_MAX = 512 << 10,
-	RECORDS_MAPPED = PROBE_PAGE_BYTES + 2 * PROBE_RING_BYTES,
+	RECORDS_MAPPED = PAGE_BYTES + 2 * PROBE_RING_BYTES,
 };
 
 static size_t record_room(uint32_t length)
@@ -131,18 +131,18 @@ struct error *drain_open(struct engine *engine)
 {
 	struct drain *drain = &engine->drain;
 	int fd = bpf_map__fd(engine->programs->maps.ring);
-	drain->consumed = map_ring(fd, PROBE_PAGE_BYTES, PROT_READ | PROT_WRITE, 0);
-	drain->produced = map_ring(fd, RECORDS_MAPPED, PROT_READ, PROBE_PAGE_BYTES);
+	drain->consumed = map_ring(fd, PAGE_BYTES, PROT_READ | PROT_WRITE, 0);
+	drain->produced = map_ring(fd, RECORDS_MAPPED, PROT_READ, PAGE_BYTES);
 	if (!drain->consumed || !drain->produced)
 		return error_errno(errno, "cannot map the eBPF ring buffer");
-	drain->records = (const uint8_t *)drain->produced + PROBE_PAGE_BYTES;
+	drain->records = (const uint8_t *)drain->produced + PAGE_BYTES;
 	return loader_await_ring(fd, &drain->ready_fd);
 }
 
 void drain_close(struct drain *drain)
 {
 	if (drain->consumed)
-		munmap(drain->consumed, PROBE_PAGE_BYTES);
+		munmap(drain->consumed, PAGE_BYTES);
 	if (drain->produced)
 		munmap((void *)drain->produced, RECORDS_MAPPED);
 	fd_drop(&drain->ready_fd);

@@ -31,7 +31,7 @@ static uint32_t size_at(const struct map *sizes, uint64_t address)
 /* A piece was cut short only if it ends with its page. */
 static bool is_whole(uint64_t address, uint32_t size)
 {
-	return size && (address + size) % PROBE_PAGE_BYTES;
+	return size && (address + size) % PAGE_BYTES;
 }
 
 void gaps_merge(struct bytes first, struct bytes second, struct buffer *into)

@@ -4,12 +4,12 @@
 #include <sys/mman.h>
 #include <sys/syscall.h>
 
+#include "abi/page.h"
 #include "source/watch/internal.h"
 #include "sym/kernel.h"
 #include "syscall/table.h"
 
 enum {
-	PAGE_BYTES = 4096,
 	TRIAL_PAGES = 128,
 	LARGE_RESULT = 1024,
 	/* Threads that take turns on a CPU swap their clocks, so one may be sampled ahead of its running. */
