@@ -398,6 +398,8 @@ struct error *session_finish(struct session *session, bool deadlock)
 	bool exited = target_ended(target);
 	if (session->config.calls && !(exited && target->from_exec))
 		TRY(find_holders(session, true));
+	else if (session->watch) /* Polling has yet to see the last exits, and the waits that they ended. */
+		TRY(pump(session));
 
 	struct event end = { .kind = EVENT_END, .time = clock_now(), .pid = getpid() };
 	end.end.reason = target->interrupted ? END_INTERRUPTED

@@ -215,11 +215,32 @@ static void poll_thread(struct round *round, struct watched *thread)
 		stops_ask(round->watch, thread);
 }
 
+static int oldest_first(const void *left, const void *right)
+{
+	const struct watched *a = *(struct watched *const *)left, *b = *(struct watched *const *)right;
+	return COMPARE(a->gathered.born, b->gathered.born) ?: COMPARE(a->tid, b->tid);
+}
+
 /* One that was waiting can have been waiting for the end of one that ran, or of one that it started. */
 static int by_likely_end(const void *left, const void *right)
 {
 	const struct watched *a = *(struct watched *const *)left, *b = *(struct watched *const *)right;
-	return COMPARE(a->gathered.blocked, b->gathered.blocked) ?: COMPARE(b->gathered.born, a->gathered.born) ?: COMPARE(b->tid, a->tid);
+	return COMPARE(a->gathered.blocked, b->gathered.blocked) ?: oldest_first(right, left);
+}
+
+/* A round takes time. With parents first, one that is seen to go on is never ahead of the end that it
+ * awaited. */
+static void poll_threads(struct round *round)
+{
+	SCOPED(vec_drop) VEC(struct watched *) living = { 0 };
+	MAP_EACH(struct watched *, thread, &round->watch->threads)
+		if (!(*thread)->gathered.ended) {
+			VEC_PUSH(&living, *thread);
+			round->was_running += !(*thread)->gathered.blocked;
+		}
+	VEC_SORT(&living, oldest_first);
+	VEC_EACH(thread, &living)
+		poll_thread(round, *thread);
 }
 
 void polling_round(struct watch *watch)
@@ -231,11 +252,7 @@ void polling_round(struct watch *watch)
 			       .counts = MAP_OF(uint32_t, struct head_count) };
 	round.length = round.time - watch->polled_at;
 	watch->polled_at = round.time;
-	MAP_EACH(struct watched *, thread, &watch->threads)
-		round.was_running += !(*thread)->gathered.blocked && !(*thread)->gathered.ended;
-	MAP_EACH(struct watched *, thread, &watch->threads)
-		if (!(*thread)->gathered.ended)
-			poll_thread(&round, *thread);
+	poll_threads(&round);
 	VEC_SORT(&round.ended, by_likely_end);
 	VEC_EACH(thread, &round.ended)
 		gather(&round, *thread, (struct event){ .kind = EVENT_EXIT }, AT_EXIT);
