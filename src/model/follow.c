@@ -144,6 +144,9 @@ static struct thread *likely_releaser(struct timeline *timeline, const struct tu
 	    (syscall_traits(wait->call) & CALL_MULTIPLEXES && !leads_elsewhere(holder) &&
 	     !turn->thread->process->first_child))
 		return NULL;
+	struct thread *owner = wait_later_owner(timeline, turn, time);
+	if (owner && !thread_list_has(avoid, owner))
+		return owner;
 	SCOPED(vec_drop) thread_list candidates = { 0 };
 	wait_releasers(turn, time, &candidates);
 	struct thread *best = most_promising(timeline, &candidates, time, avoid);
@@ -151,8 +154,8 @@ static struct thread *likely_releaser(struct timeline *timeline, const struct tu
 												       : best;
 }
 
-struct lead follow_wait(struct timeline *timeline, const struct path *path, const struct turn *turn,
-			uint64_t time, const thread_list *avoid)
+struct lead follow_wait(struct timeline *timeline, const struct turn *turn, uint64_t time,
+			const thread_list *avoid, bool may_idle)
 {
 	const struct wait *wait = &turn->wait;
 	struct lead lead = { .since = wait->series_start, .bounded = true };
@@ -185,7 +188,7 @@ struct lead follow_wait(struct timeline *timeline, const struct path *path, cons
 			  (kind == OBJECT_SOCKET && !(wait_telling_object(wait).flags & OBJECT_LISTENS));
 	/* A server has idle connections, but a command that was just started is more likely to be a client.
 	 */
-	if (!path->root_ended && is_idling(wait) && (!particular || timeline->run->flags & RUN_ATTACHED))
+	if (may_idle && is_idling(wait) && (!particular || timeline->run->flags & RUN_ATTACHED))
 		lead.thread = busiest_worker(timeline, turn, time, avoid);
 	lead.until = lead.thread ? lead.thread->ended : NEVER;
 	lead.guessed = true;

@@ -21,6 +21,10 @@ struct object wait_telling_object(const struct wait *wait);
 bool wait_is_on_own_plumbing(const struct wait *wait);
 /* Whether any other thread of its process could end it, and nothing more is known. */
 bool wait_is_for_any_sibling(const struct wait *wait);
+/* The totals of the futex that it is on, or NULL. */
+const struct futex_total *wait_futex(const struct timeline *timeline, const struct turn *turn);
+/* Who got the awaited lock before `time`, and after its owner was last seen; or NULL. */
+struct thread *wait_later_owner(const struct timeline *timeline, const struct turn *turn, uint64_t time);
 /* Appends the threads of the tree that could end an unanswered wait at `time`. Returns true if it is
  * certain that nothing else could. */
 bool wait_releasers(const struct turn *turn, uint64_t time, thread_list *into);
@@ -35,9 +39,10 @@ struct lead {
 	bool guessed; /* No wake-up, lock or descriptor ties the waiter to that thread. */
 };
 
-/* `avoid` holds the threads that are known to be waiting for this one. */
-struct lead follow_wait(struct timeline *timeline, const struct path *path, const struct turn *turn,
-			uint64_t time, const thread_list *avoid);
+/* `avoid` holds the threads that are known to be waiting for this one. With `may_idle`, a wait for nothing in
+ * particular leads to whoever works meanwhile. */
+struct lead follow_wait(struct timeline *timeline, const struct turn *turn, uint64_t time,
+			const thread_list *avoid, bool may_idle);
 /* If the turn's thread could never have gone on from `time`, fills `members` and returns since when. */
 uint64_t deadlock_find(struct timeline *timeline, const struct turn *turn, uint64_t time,
 		       stuck_list *members);

@@ -108,9 +108,12 @@ static void pass_wait(struct walk *walk, const struct turn *turn)
 	VEC_PUSH(&walk->passed, walk->thread);
 	if (!revisited && pass_to_gil_holder(walk, turn))
 		return;
+	/* Whatever a lock's holder waits for, those who want the lock wait for too. */
+	bool holds_lock = walk->ledger.held_lock && !is_gil(walk->ledger.held_lock);
+	bool may_idle = !walk->path->root_ended && !holds_lock;
 	struct lead lead = is_gil(turn->wait.object.name)
 				   ? gil_follow_wait(walk->timeline, turn, walk->time, &walk->passed)
-				   : follow_wait(walk->timeline, walk->path, turn, walk->time, &walk->passed);
+				   : follow_wait(walk->timeline, turn, walk->time, &walk->passed, may_idle);
 	uint64_t from, to;
 
 	if (!lead.thread || revisited) {

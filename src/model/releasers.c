@@ -104,6 +104,22 @@ bool wait_is_for_any_sibling(const struct wait *wait)
 	       wait->object.flags & FUTEX_PRIVATE_FLAG;
 }
 
+static uint64_t owner_seen(const struct turn *turn)
+{
+	return turn->wait.holders ? turn->wait.holders->time : turn->start;
+}
+
+const struct futex_total *wait_futex(const struct timeline *timeline, const struct turn *turn)
+{
+	return map_find(&timeline->futexes, (uint64_t[]){ turn->thread->process->pid, turn->wait.object.id });
+}
+
+struct thread *wait_later_owner(const struct timeline *timeline, const struct turn *turn, uint64_t time)
+{
+	const struct futex_total *lock = turn->wait.flags & WAIT_MUTEX ? wait_futex(timeline, turn) : NULL;
+	return lock && lock->taken > owner_seen(turn) && lock->taken < time ? lock->taker : NULL;
+}
+
 bool wait_releasers(const struct turn *turn, uint64_t time, thread_list *into)
 {
 	const struct wait *wait = &turn->wait;
@@ -120,8 +136,7 @@ bool wait_releasers(const struct turn *turn, uint64_t time, thread_list *into)
 		if (thread_alive_at(wait->owner, time))
 			VEC_PUSH(into, wait->owner);
 		/* An owner that ended after it was seen may have passed the lock on. */
-		uint64_t seen = wait->holders ? wait->holders->time : turn->start;
-		return endless && (into->count > before || seen > wait->owner->ended);
+		return endless && (into->count > before || owner_seen(turn) > wait->owner->ended);
 	}
 	if (wait->holders)
 		return add_holders(turn, time, into) && endless && !wait_is_on_own_plumbing(wait);

@@ -149,8 +149,7 @@ static struct thread *next_in_chain(struct timeline *timeline, const struct turn
 	struct thread *next = wait->waking_thread ?: wait->polled ?: wait->owner;
 	if (next || !awaits_lock(wait) || !wait_unanswered(turn))
 		return next;
-	const struct futex_total *lock =
-		map_find(&timeline->futexes, (uint64_t[]){ turn->thread->process->pid, wait->object.id });
+	const struct futex_total *lock = wait_futex(timeline, turn);
 	return lock && lock->taker_came < time ? lock->taker : NULL;
 }
 

@@ -159,8 +159,9 @@ struct futex_total {
 	const struct stack *waiter_stack; /* Of the longest wait. */
 	const struct thread *waiter, *holder;
 	uint64_t longest;
-	struct thread *taker; /* Of a lock: the last whose wait was answered, and when that wait began. */
-	uint64_t taker_came;
+	/* Of a lock: the last whose wait was answered, and when that wait began and ended. */
+	struct thread *taker;
+	uint64_t taker_came, taken;
 };
 
 struct clients {

@@ -298,6 +298,7 @@ static void note_release(struct builder *builder, struct turn last)
 		struct futex_total *lock = map_put(&builder->timeline->futexes, key, NULL);
 		lock->taker = last.thread;
 		lock->taker_came = last.wait.series_start;
+		lock->taken = last.woken;
 	}
 	for (uint64_t number = last.previous; number && last.start > last.wait.series_start;) {
 		struct turn *turn = edit(builder, number);

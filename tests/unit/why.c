@@ -209,6 +209,38 @@ TEST(a_lock_wait_is_the_holders_doing_only_while_it_lasts)
 	assert_non_null(strstr(play.diagnosis->findings.items[1].details.items[0], "state_lock"));
 }
 
+TEST(a_lock_that_is_between_holders_at_the_end_was_held_until_then)
+{
+	SCOPED(play_drop) struct play play;
+	play_begin(&play);
+	spawn(&play, WORKER);
+	spawn(&play, OTHER);
+	wait_on_futex(&play, OTHER, "state_lock", WAIT_MUTEX, WORKER);
+	wait_on_futex(&play, MAIN, "state_lock", WAIT_MUTEX, WORKER);
+	nap(&play, WORKER, 300);
+	wake(&play, OTHER, WORKER, SYS_futex);
+	finish(&play, WORKER);
+	compute(&play, OTHER, IN_WORK, 700);
+	finish(&play, OTHER);
+	play.now += MICROSECOND;
+	play_end(&play, END_DURATION);
+	assert_finding(&play, 0, "cpu", IN_WORK, 700);
+	assert_finding(&play, 1, "sleep", IN_NAP, 300);
+}
+
+TEST(a_holder_that_sleeps_is_no_idler_beside_a_busy_thread)
+{
+	SCOPED(play_drop) struct play play;
+	play_begin(&play);
+	spawn(&play, WORKER);
+	spawn(&play, OTHER);
+	wait_on_futex(&play, MAIN, "state_lock", WAIT_MUTEX, WORKER);
+	fall_asleep(&play, WORKER);
+	compute(&play, OTHER, IN_WORK, 1000);
+	play_end(&play, END_DURATION);
+	assert_finding(&play, 0, "sleep", IN_NAP, 1000);
+}
+
 TEST(a_slow_producer_sets_the_pace_of_a_busy_consumer)
 {
 	SCOPED(play_drop) struct play play;
@@ -447,6 +479,8 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(the_longest_wait_is_not_the_answer),
 		cmocka_unit_test(a_lock_wait_is_the_holders_doing_only_while_it_lasts),
+		cmocka_unit_test(a_lock_that_is_between_holders_at_the_end_was_held_until_then),
+		cmocka_unit_test(a_holder_that_sleeps_is_no_idler_beside_a_busy_thread),
 		cmocka_unit_test(a_slow_producer_sets_the_pace_of_a_busy_consumer),
 		cmocka_unit_test(a_ticker_that_is_joined_costs_only_its_last_tick),
 		cmocka_unit_test(a_time_out_that_makes_the_holder_give_way_was_a_wait_for_it),
