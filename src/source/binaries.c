@@ -58,6 +58,15 @@ static bool same_build(const struct code_file *known, const struct image *image)
 	       image_bytes(image).size == image_bytes(known->binary.image).size;
 }
 
+/* A file that is gone by now may have been opened before it was mapped. */
+static bool stands_in(const struct code_file *known, const struct image_query *query)
+{
+	if (!known || !known->binary.image || !query->build_id.size || image_changed(known->binary.image))
+		return false;
+	SCOPED(memory_drop) char *id = hex_of(query->build_id);
+	return build_id_matches(known->binary.module.build_id, id);
+}
+
 /* Containers and test suites run one build from many paths. */
 static struct code_file *find_twin(struct binaries *binaries, struct code_file *file)
 {
@@ -112,7 +121,7 @@ struct code_file *binaries_open(struct binaries *binaries, const struct image_qu
 	if (*known && !image && !(*known)->binary.image)
 		return *known;
 	struct code_file **latest = map_put(&binaries->by_path, &path, NULL);
-	if (image && same_build(*latest, image)) {
+	if (image ? same_build(*latest, image) : stands_in(*latest, query)) {
 		image_drop(&image);
 		return *known = *latest;
 	}

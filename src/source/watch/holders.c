@@ -61,12 +61,18 @@ static void emit_other_ends(const struct inquiry *q, const struct sight *sight)
 		emit(q, TIE_UNKNOWN, (struct party){ 0 }, NULL);
 }
 
+/* On a crowded machine, every look may come too late for waits that are then taken to be like this one. */
+static uint64_t last_met(const struct watched *thread, const struct sight *sight)
+{
+	return sight == thread->wait.sight ? MAX(sight->time, thread->wait.leave.time) : sight->time;
+}
+
 static void emit_doors(const struct inquiry *q)
 {
 	const struct sight *loop = NULL;
 	VEC_EACH(sight, &q->waiter->wait.sights)
 		if (syscall_traits((*sight)->call) & CALL_MULTIPLEXES &&
-		    (*sight)->time + LOOP_LATELY > q->time)
+		    last_met(q->waiter, *sight) + LOOP_LATELY > q->time)
 			loop = *sight;
 	if (!loop)
 		return;
