@@ -23,7 +23,8 @@ class Result:
         """Both streams, without the middle of a long one."""
         shown = []
         for name, text in (("stdout", self.stdout), ("stderr", self.stderr)):
-            lines = [f"{name}| {line[:300]}" for line in text.splitlines()]
+            width = max(300, 6000 // (text.count("\n") + 1))  # JSON comes in one line.
+            lines = [f"{name}| {line[:width]}" for line in text.splitlines()]
             if len(lines) > 50:
                 lines[25:-25] = [f"{name}| ({len(lines) - 50} more lines)"]
             shown += lines
