@@ -225,7 +225,7 @@ static int oldest_first(const void *left, const void *right)
 static int by_likely_end(const void *left, const void *right)
 {
 	const struct watched *a = *(struct watched *const *)left, *b = *(struct watched *const *)right;
-	return COMPARE(a->gathered.blocked, b->gathered.blocked) ?: oldest_first(right, left);
+	return COMPARE(a->gathered.blocked, b->gathered.blocked) ?: -oldest_first(left, right);
 }
 
 /* A round takes time. With parents first, one that is seen to go on is never ahead of the end that it
