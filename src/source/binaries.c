@@ -61,10 +61,9 @@ static bool same_build(const struct code_file *known, const struct image *image)
 /* A file that is gone by now may have been opened before it was mapped. */
 static bool stands_in(const struct code_file *known, const struct image_query *query)
 {
-	if (!known || !known->binary.image || !query->build_id.size || image_changed(known->binary.image))
-		return false;
-	SCOPED(memory_drop) char *id = hex_of(query->build_id);
-	return build_id_matches(known->binary.module.build_id, id);
+	const struct image *image = known ? known->binary.image : NULL;
+	return image && query->build_id.size && !image_changed(image) &&
+	       image_has_build_id(image, query->build_id);
 }
 
 /* Containers and test suites run one build from many paths. */

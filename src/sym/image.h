@@ -47,6 +47,7 @@ void image_release_pages(const struct image *image);
 const char *image_build_id(const struct image *image);
 /* Whether an image's id, or NULL, is the one that was recorded. */
 bool build_id_matches(const char *found, const char *recorded);
+bool image_has_build_id(const struct image *image, struct bytes wanted);
 bool image_is_64bit(const struct image *image);
 struct link_addr image_entry(const struct image *image);
 /* The program interpreter's path, or NULL. */

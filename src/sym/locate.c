@@ -19,7 +19,7 @@ bool build_id_matches(const char *found, const char *recorded)
 	       !recorded[length + strspn(recorded + length, "0")];
 }
 
-static bool has_build_id(const struct image *image, struct bytes wanted)
+bool image_has_build_id(const struct image *image, struct bytes wanted)
 {
 	SCOPED(memory_drop) char *hex = hex_of(wanted);
 	return build_id_matches(image->build_id, hex);
@@ -42,7 +42,7 @@ static uint64_t inode_as_mapped(const struct image *image)
 static bool is_mapped_file(const struct image_query *query, const struct image *image, uint64_t inode)
 {
 	if (query->build_id.size)
-		return has_build_id(image, query->build_id);
+		return image_has_build_id(image, query->build_id);
 	return !query->inode || query->inode == inode || query->inode == inode_as_mapped(image);
 }
 
@@ -144,7 +144,7 @@ struct error *image_open_recorded(const struct image_query *query, struct image 
 					.reader = query->reader };
 	SCOPED(image_drop) struct image *image = NULL;
 	SCOPED(error_drop) struct error *err = image_open(&anywhere, &image);
-	if (!query->build_id.size || (image && has_build_id(image, query->build_id))) {
+	if (!query->build_id.size || (image && image_has_build_id(image, query->build_id))) {
 		*out = TAKE(image);
 		return TAKE(err);
 	}
