@@ -15,16 +15,17 @@ struct stack_args {
 
 static struct error *add_processes(struct snapshot *snapshot, struct stack_args *args)
 {
-	size_t named = args->pids.count;
+	size_t named = args->pids.count, failed = 0;
 	if (!args->no_children)
 		proc_add_descendants(&args->pids);
 	for (size_t i = 0; i < args->pids.count; i++) {
 		pid_t pid = args->pids.items[i];
 		SCOPED(error_drop) struct error *err = snapshot_add_process(snapshot, pid, args->interrupt);
-		if (err && i < named)
+		if (err && i < named && (err->code != ESRCH || ++failed == named))
 			return TAKE(err);
 		if (err)
-			snapshot_warn(snapshot, "a child was left out: %s", err->message);
+			snapshot_warn(snapshot, "a %s was left out: %s", i < named ? "process" : "child",
+				      err->message);
 	}
 	return NULL;
 }

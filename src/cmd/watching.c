@@ -35,6 +35,8 @@ struct error *watching_prepare(struct watching *watching, const struct watching_
 	};
 	TRY(watching_check(args, command));
 	TRY(target_open(&spec, &watching->target));
+	VEC_EACH(pid, &watching->target->gone)
+		notice("process %d is not running, and is left out", *pid);
 	SCOPED(error_drop) struct error *err = proc_check_ours();
 	if (err)
 		notice("%s, so names may be missing or wrong: %s", err->message, err->hint);

@@ -12,7 +12,12 @@
 #define GRACE SECOND
 
 enum {
-	SEARCHES_MAX = 16
+	SEARCHES_MAX = 16,
+	STAT_NAME = 2,
+	STAT_FLAGS = 9,
+	STAT_THREADS = 20,
+	STAT_START_TIME = 22,
+	PF_EXITING = 4,
 };
 
 /* A family maps pids to pidfds. Signals go only through those, which stay with their process. */
@@ -95,16 +100,35 @@ void family_end(pid_t child)
 		close(*pidfd);
 }
 
-uint64_t process_birth(pid_t pid)
+/* Fields are numbered as in proc(5). 0 if there is no such process. */
+static uint64_t stat_field(pid_t pid, int field)
 {
-	enum {
-		FIELDS_AFTER_NAME = 20
-	};
 	SCOPED(buffer_free) struct buffer text = { 0 };
 	const char *at = error_ignore(file_read(&text, "/proc/%d/stat", pid))
 				 ? NULL
 				 : strrchr(buffer_text(&text), ')');
-	for (int i = 0; at && i < FIELDS_AFTER_NAME; i++)
+	for (int i = STAT_NAME; at && i < field; i++)
 		at = strchr(at + 1, ' ');
 	return at ? strtoull(at, NULL, 10) : 0;
+}
+
+uint64_t process_birth(pid_t pid)
+{
+	return stat_field(pid, STAT_START_TIME);
+}
+
+/* The kernel sets the flag before it takes the memory away, and long before the state says zombie. */
+static bool process_is_over(pid_t pid)
+{
+	bool exiting = stat_field(pid, STAT_FLAGS) & PF_EXITING;
+	uint64_t threads = stat_field(pid, STAT_THREADS);
+	return !threads || (exiting && threads == 1);
+}
+
+struct error *unless_over(pid_t pid, struct error *err)
+{
+	if (!err || !process_is_over(pid))
+		return err;
+	error_free(err);
+	return NULL;
 }

@@ -313,6 +313,12 @@ static struct error *check_access(const struct proc_status *status)
 			  "run sonde with sudo");
 }
 
+static struct error *as_gone(struct error *err)
+{
+	err->code = ESRCH;
+	return err;
+}
+
 struct error *proc_check_target(pid_t pid)
 {
 	proc_mend();
@@ -323,7 +329,7 @@ struct error *proc_check_target(pid_t pid)
 			return error_hint(
 				error_new("process %d belongs to another user, and /proc hides it", pid),
 				"run sonde as that user");
-		return error_hint(error_new("there is no process %d", pid),
+		return error_hint(as_gone(error_new("there is no process %d", pid)),
 				  "it may have ended; look up its id with ps or pgrep");
 	}
 	if (status.pid == getpid())
@@ -333,7 +339,7 @@ struct error *proc_check_target(pid_t pid)
 				  "use -p %d, which covers all of its threads", status.pid);
 	if (has_ended(&status))
 		return error_hint(
-			error_new("process %d (%s) has ended", pid, status.comm),
+			as_gone(error_new("process %d (%s) has ended", pid, status.comm)),
 			"it is a zombie that its parent, process %d, has not waited for; start it again",
 			status.parent);
 	return check_access(&status);

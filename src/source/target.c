@@ -37,9 +37,12 @@ static struct error *take_signals(struct target *target)
 
 static struct error *await_end_of(struct target *target, pid_t pid)
 {
-	VEC_PUSH(&target->pid_fds, pidfd_open(pid, 0));
+	int fd = pidfd_open(pid, 0);
+	if (fd < 0)
+		return error_errno(errno, "cannot wait for process %d", pid);
+	VEC_PUSH(&target->pid_fds, fd);
 	target->living++;
-	return wait_on(target, *VEC_LAST(&target->pid_fds));
+	return wait_on(target, fd);
 }
 
 static void add_named(struct target *target, pid_t pid)
@@ -56,8 +59,23 @@ static struct error *add_running(struct target *target, const struct target_spec
 	struct proc_status status;
 	pid_t pid = spec->threads != THREADS_REFUSED && proc_status(id, &status) ? status.pid : id;
 	TRY(proc_check_target(pid));
+	if (!spec->command)
+		TRY(await_end_of(target, pid));
 	add_named(target, spec->threads == THREADS_ALONE ? id : pid);
-	return spec->command ? NULL : await_end_of(target, pid);
+	return NULL;
+}
+
+/* A list from pgrep or /proc is out of date as soon as it is made. */
+static struct error *add_those_left(struct target *target, const struct target_spec *spec)
+{
+	VEC_EACH(id, &spec->pids) {
+		SCOPED(error_drop) struct error *err = add_running(target, spec, *id);
+		if (err && (err->code != ESRCH || target->gone.count + 1 == spec->pids.count))
+			return TAKE(err);
+		if (err)
+			VEC_PUSH(&target->gone, *id);
+	}
+	return NULL;
 }
 
 struct error *target_open(const struct target_spec *spec, struct target **out)
@@ -75,10 +93,9 @@ struct error *target_open(const struct target_spec *spec, struct target **out)
 		TRY(await_end_of(target, launch_pid(target->launch)));
 	}
 	proc_mend(); /* After the fork, so that the command's mounts are the caller's. */
-	VEC_EACH(id, &spec->pids)
-		TRY(add_running(target, spec, *id));
+	TRY(add_those_left(target, spec));
 	if (spec->pids.count)
-		proc_command(spec->pids.items[0], &target->arena, &target->command);
+		proc_command(target->named.items[0], &target->arena, &target->command);
 	target->from_exec = spec->command && !spec->pids.count && !spec->machine;
 	if (target->from_exec) {
 		add_named(target, launch_pid(target->launch));
@@ -170,6 +187,7 @@ void target_drop(struct target **owner)
 	VEC_FREE(&target->pid_fds);
 	VEC_FREE(&target->named);
 	VEC_FREE(&target->followed);
+	VEC_FREE(&target->gone);
 	VEC_FREE(&target->command);
 	arena_free(&target->arena);
 	free(target);

@@ -31,6 +31,7 @@ struct target {
 	bool from_exec;    /* The command is what is watched. */
 	pid_list named;    /* Its process, or those asked for; empty for the whole machine. */
 	pid_list followed; /* Those and their descendants. */
+	pid_list gone;     /* Asked for beside others, but no longer there. */
 	text_list command;
 
 	int ready_fd; /* Readable when target_over has news. */

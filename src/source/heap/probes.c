@@ -211,8 +211,9 @@ static size_t probe_children(struct probes *probes)
 	VEC_EACH(pid, &family) {
 		struct proc_status status;
 		SCOPED(error_drop)
-		struct error *err = is_probed(probes, *pid) ? NULL : probe_process(probes, *pid);
-		if (err && proc_status(*pid, &status) && status.state != 'Z')
+		struct error *err =
+			is_probed(probes, *pid) ? NULL : unless_over(*pid, probe_process(probes, *pid));
+		if (err && proc_status(*pid, &status))
 			warnings_add(&probes->warnings, "the child %s was not watched: %s", status.comm,
 				     err->message);
 	}
@@ -225,7 +226,7 @@ static struct error *start(struct heap_engine *engine, struct target *target)
 	struct probes *probes = PROBES_OF(engine);
 	VEC_EACH(pid, &target->named)
 		if (!is_probed(probes, *pid))
-			TRY(probe_process(probes, *pid));
+			TRY(unless_over(*pid, probe_process(probes, *pid)));
 	probe_children(probes);
 	return NULL;
 }

@@ -149,7 +149,7 @@ static struct error *start(struct library_engine *engine, struct target *target,
 				       launch_program(target->launch));
 	}
 	VEC_EACH(process, &probes->processes)
-		TRY(placing_update(&probes->placing, process));
+		TRY(unless_over(process->pid, placing_update(&probes->placing, process)));
 	size_t named = probes->processes.count;
 	if (probes->config->follow)
 		add_children(probes);

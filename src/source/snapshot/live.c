@@ -226,8 +226,10 @@ struct error *snapshot_add_process(struct snapshot *snapshot, pid_t pid, bool in
 		.copying = blocked_copying_new(),
 	};
 	TRY(proc_each_mapping(pid, add_region, &live));
-	if (!live.regions.count)
+	if (!live.regions.count) {
+		TRY(proc_check_target(pid));
 		return error_new("process %d has no memory: it is a kernel thread, or has just ended", pid);
+	}
 
 	live.subject = subject_new(snapshot, pid, pid);
 	live.subject.read = read_memory;
