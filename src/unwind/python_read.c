@@ -3,6 +3,10 @@
 #include "base/buffer.h"
 #include "unwind/python_layouts.h"
 
+enum {
+	READINGS_MAX = 4
+};
+
 struct reader {
 	struct python_walk walk;
 	struct target_memory *memory;
@@ -114,9 +118,9 @@ static size_t count_lasting(const python_link_list *a, const python_link_list *b
 	return count;
 }
 
-void python_read_thread(struct python_process process, struct target_memory *memory,
-			struct python_thread *thread, struct python_codes *codes,
-			struct python_reading *reading)
+static void read_once(struct python_process process, struct target_memory *memory,
+		      struct python_thread *thread, struct python_codes *codes,
+		      struct python_reading *reading)
 {
 	struct reader reader = {
 		{ .thread_id = thread->pointer, .hint = thread->hint }, memory, codes, thread->tid
@@ -149,6 +153,19 @@ void python_read_thread(struct python_process process, struct target_memory *mem
 		VEC_PUSH(&reading->frames, walk->found);
 		if (!reading->instruction)
 			reading->instruction = walk->instruction;
+	}
+}
+
+/* A running thread may free a frame, or its code, between two reads. That spoils this reading, not the next.
+ */
+void python_read_thread(struct python_process process, struct target_memory *memory,
+			struct python_thread *thread, struct python_codes *codes,
+			struct python_reading *reading)
+{
+	for (int tries = 0; tries < READINGS_MAX; tries++) {
+		read_once(process, memory, thread, codes, reading);
+		if (!reading->cut || !memory->forget || reading->links.count == PYTHON_FRAMES_MAX)
+			return;
 	}
 }
 

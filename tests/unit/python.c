@@ -107,41 +107,80 @@ enum {
 struct made_up {
 	struct target_memory memory;
 	uint64_t words[WORDS];
+	size_t reads, failing; /* The read of that number fails. */
 };
 
 static bool read_made_up(struct target_memory *memory, struct run_addr address, void *into, size_t size)
 {
-	const struct made_up *made = CONTAINER_OF(memory, struct made_up, memory);
+	struct made_up *made = CONTAINER_OF(memory, struct made_up, memory);
 	struct cursor c = cursor_over((struct bytes){ (const uint8_t *)made->words, sizeof made->words });
 	cursor_seek(&c, address.value - MEMORY_START);
 	struct bytes bytes = cursor_bytes(&c, size);
-	return bytes.data && memcpy(into, bytes.data, size);
+	return ++made->reads != made->failing && bytes.data && memcpy(into, bytes.data, size);
 }
 
 /* One value serves as the thread's id and as the code's type, and is frequent, so that walks get far. */
+static const uint64_t special = MEMORY_START + 0x60;
+
+static void scramble(struct made_up *made, uint64_t small_numbers)
+{
+	for (size_t i = 0; i < WORDS; i++)
+		made->words[i] = random_below(2)   ? special
+				 : random_below(4) ? MEMORY_START + 8 * random_below(WORDS)
+						   : random_below(small_numbers);
+}
+
+/* Returns how many of the frames are a script's. */
+static size_t read_made_up_thread(struct made_up *made, size_t version, struct python_reading *reading)
+{
+	SCOPED(python_codes_free) struct python_codes codes;
+	python_codes_init(&codes);
+	const struct python_image image = { .build = { 0, 0x60,
+						       python_layouts[version % COUNT_OF(python_layouts)] } };
+	made->reads = 0;
+	python_read_thread((struct python_process){ &image, { MEMORY_START } }, &made->memory,
+			   &(struct python_thread){ .pointer = special }, &codes, reading);
+	size_t frames = 0;
+	VEC_EACH(frame, &reading->frames)
+		frames += python_codes_site(&codes, *frame).module->kind == MODULE_SCRIPT;
+	return codes.by_id.count ? frames : 0;
+}
+
 TEST(memory_full_of_stray_pointers_and_cycles_is_survived)
 {
 	static struct made_up made = { .memory.read = read_made_up };
-	const uint64_t special = MEMORY_START + 0x60;
-	SCOPED(python_codes_free) struct python_codes codes;
 	SCOPED(python_reading_free) struct python_reading reading = { 0 };
-	python_codes_init(&codes);
 	size_t frames = 0;
 	for (size_t round = 0; round < 300; round++) {
-		for (size_t i = 0; i < WORDS; i++)
-			made.words[i] = random_below(2)   ? special
-					: random_below(4) ? MEMORY_START + 8 * random_below(WORDS)
-							  : random_below(128);
-		const struct python_image image = {
-			.build = { 0, 0x60, python_layouts[round % COUNT_OF(python_layouts)] }
-		};
-		python_read_thread((struct python_process){ &image, { MEMORY_START } }, &made.memory,
-				   &(struct python_thread){ .pointer = special }, &codes, &reading);
+		scramble(&made, 128);
+		frames += read_made_up_thread(&made, round, &reading);
 		assert_true(reading.frames.count <= PYTHON_FRAMES_MAX);
-		VEC_EACH(frame, &reading.frames)
-			frames += python_codes_site(&codes, *frame).module->kind == MODULE_SCRIPT;
 	}
-	assert_true(frames > 0 && codes.by_id.count > 0);
+	assert_true(frames > 0);
+}
+
+static void forget_nothing(struct target_memory *memory)
+{
+	(void)memory;
+}
+
+TEST(one_failed_read_of_a_running_thread_does_not_cut_its_stack)
+{
+	static struct made_up made = { .memory = { read_made_up, forget_nothing } };
+	SCOPED(python_reading_free) struct python_reading reading = { 0 };
+	size_t whole = 0;
+	for (size_t round = 0; round < 1000 && whole < 5; round++) {
+		scramble(&made, 1);
+		made.failing = 0;
+		if (!read_made_up_thread(&made, round, &reading) || reading.cut)
+			continue;
+		whole++;
+		for (made.failing = made.reads; made.failing; made.failing--) {
+			read_made_up_thread(&made, round, &reading);
+			assert_false(reading.cut);
+		}
+	}
+	assert_true(whole > 0);
 }
 
 int main(void)
@@ -154,6 +193,7 @@ int main(void)
 		cmocka_unit_test(python_frames_go_on_where_the_native_stack_is_cut),
 		cmocka_unit_test(loose_frames_stay_together_under_their_mark),
 		cmocka_unit_test(memory_full_of_stray_pointers_and_cycles_is_survived),
+		cmocka_unit_test(one_failed_read_of_a_running_thread_does_not_cut_its_stack),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);
 }
