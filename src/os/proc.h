@@ -58,6 +58,5 @@ size_t proc_path_length(const char *path);
 char *proc_mapping_link(pid_t pid, uint64_t start, uint64_t end);
 /* Reads as much as is mapped from `address` on, without stopping the process. Returns the size read. */
 size_t proc_read_memory(pid_t pid, uint64_t address, void *into, size_t size);
-/* An error with the real cause and a remedy if `pid` has ended (code ESRCH), is sonde, or may not be watched.
- */
+/* An error with the real cause and a remedy if `pid` has ended (ESRCH), is sonde, or may not be watched. */
 struct error *proc_check_target(pid_t pid);

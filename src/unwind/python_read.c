@@ -156,8 +156,7 @@ static void read_once(struct python_process process, struct target_memory *memor
 	}
 }
 
-/* A running thread may free a frame, or its code, between two reads. That spoils this reading, not the next.
- */
+/* A running thread may free a frame, or its code, between two reads, which spoils only that reading. */
 void python_read_thread(struct python_process process, struct target_memory *memory,
 			struct python_thread *thread, struct python_codes *codes,
 			struct python_reading *reading)
