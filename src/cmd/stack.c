@@ -21,11 +21,13 @@ static struct error *add_processes(struct snapshot *snapshot, struct stack_args 
 	for (size_t i = 0; i < args->pids.count; i++) {
 		pid_t pid = args->pids.items[i];
 		SCOPED(error_drop) struct error *err = snapshot_add_process(snapshot, pid, args->interrupt);
-		if (err && i < named && (err->code != ESRCH || ++failed == named))
+		if (!err)
+			continue;
+		failed++;
+		if (i < named && (err->code != ESRCH || failed == named))
 			return TAKE(err);
-		if (err)
-			snapshot_warn(snapshot, "a %s was left out: %s", i < named ? "process" : "child",
-				      err->message);
+		snapshot_warn(snapshot, "a %s was left out: %s", i < named ? "process" : "child",
+			      err->message);
 	}
 	return NULL;
 }
