@@ -131,37 +131,47 @@ static void scramble(struct made_up *made, uint64_t small_numbers)
 }
 
 /* Returns how many of the frames are a script's. */
-static size_t read_made_up_thread(struct made_up *made, size_t version, struct python_reading *reading)
+static size_t read_made_up_thread(struct made_up *made, size_t version, struct python_codes *codes,
+				  struct python_reading *reading)
 {
-	SCOPED(python_codes_free) struct python_codes codes;
-	python_codes_init(&codes);
 	const struct python_image image = { .build = { 0, 0x60,
 						       python_layouts[version % COUNT_OF(python_layouts)] } };
 	made->reads = 0;
 	python_read_thread((struct python_process){ &image, { MEMORY_START } }, &made->memory,
-			   &(struct python_thread){ .pointer = special }, &codes, reading);
+			   &(struct python_thread){ .pointer = special }, codes, reading);
 	size_t frames = 0;
 	VEC_EACH(frame, &reading->frames)
-		frames += python_codes_site(&codes, *frame).module->kind == MODULE_SCRIPT;
-	return codes.by_id.count ? frames : 0;
+		frames += python_codes_site(codes, *frame).module->kind == MODULE_SCRIPT;
+	return frames;
 }
 
 TEST(memory_full_of_stray_pointers_and_cycles_is_survived)
 {
 	static struct made_up made = { .memory.read = read_made_up };
+	SCOPED(python_codes_free) struct python_codes codes;
 	SCOPED(python_reading_free) struct python_reading reading = { 0 };
+	python_codes_init(&codes);
 	size_t frames = 0;
 	for (size_t round = 0; round < 300; round++) {
 		scramble(&made, 128);
-		frames += read_made_up_thread(&made, round, &reading);
+		frames += read_made_up_thread(&made, round, &codes, &reading);
 		assert_true(reading.frames.count <= PYTHON_FRAMES_MAX);
 	}
-	assert_true(frames > 0);
+	assert_true(frames > 0 && codes.by_id.count > 0);
 }
 
 static void forget_nothing(struct target_memory *memory)
 {
 	(void)memory;
+}
+
+/* With no code known yet, every reading makes the same reads. */
+static size_t read_afresh(struct made_up *made, size_t version, struct python_reading *reading)
+{
+	SCOPED(python_codes_free) struct python_codes codes;
+	python_codes_init(&codes);
+	size_t frames = read_made_up_thread(made, version, &codes, reading);
+	return codes.by_id.count ? frames : 0;
 }
 
 TEST(one_failed_read_of_a_running_thread_does_not_cut_its_stack)
@@ -172,11 +182,11 @@ TEST(one_failed_read_of_a_running_thread_does_not_cut_its_stack)
 	for (size_t round = 0; round < 1000 && whole < 5; round++) {
 		scramble(&made, 1);
 		made.failing = 0;
-		if (!read_made_up_thread(&made, round, &reading) || reading.cut)
+		if (!read_afresh(&made, round, &reading) || reading.cut)
 			continue;
 		whole++;
 		for (made.failing = made.reads; made.failing; made.failing--) {
-			read_made_up_thread(&made, round, &reading);
+			read_afresh(&made, round, &reading);
 			assert_false(reading.cut);
 		}
 	}
